@@ -1,0 +1,188 @@
+export const ROLES = ['leader', 'follower'] as const;
+export type Role = (typeof ROLES)[number];
+
+export function peerOf(role: Role): Role {
+  return role === 'leader' ? 'follower' : 'leader';
+}
+
+/** One value for each party. */
+export function byRole<T>(make: (role: Role) => T): Record<Role, T> {
+  return { leader: make('leader'), follower: make('follower') };
+}
+
+export const MAX_ID_BYTES = 1024;
+export const MAX_RECORD_BYTES = 16 << 20;
+
+/** The event time of a record that has none. */
+export const NO_TIME = 0n;
+
+/** The ids and event times of consecutive records: all that a joiner ever sees. */
+export interface Keys {
+  readonly ids: ByteColumn;
+  /** Integer times as they were given, written dates as epoch seconds, else {@link NO_TIME}. */
+  readonly times: BigInt64Array;
+}
+
+/** How to read a payload. A `csv` payload is one row: UTF-8, commas, RFC 4180 quoting, no line ending. */
+export type Layout =
+  | { readonly format: 'tfexample' }
+  | { readonly format: 'json' }
+  | { readonly format: 'csv'; readonly columns: readonly string[]; readonly decimalComma: boolean };
+
+/** Records in columns, so that no stage pays for an object per record. */
+export interface Batch extends Keys {
+  readonly layout: Layout;
+  readonly payloads: ByteColumn;
+}
+
+/** Byte strings laid end to end. */
+export class ByteColumn {
+  constructor(
+    readonly bytes: Buffer,
+    /** Where each value ends in `bytes`; the first starts at 0. */
+    readonly ends: Uint32Array,
+  ) {}
+
+  static of(values: Iterable<string | Uint8Array>): ByteColumn {
+    const column = new ByteColumnBuilder();
+    for (const value of values) column.push(typeof value === 'string' ? Buffer.from(value) : value);
+    return column.build();
+  }
+
+  get length(): number {
+    return this.ends.length;
+  }
+
+  start(index: number): number {
+    return index === 0 ? 0 : this.ends[index - 1];
+  }
+
+  /** A view of one value. Hot loops use `bytes`, `start` and `ends`, which allocate nothing. */
+  at(index: number): Buffer {
+    return this.bytes.subarray(this.start(index), this.ends[index]);
+  }
+
+  *[Symbol.iterator](): Generator<Buffer> {
+    for (let index = 0; index < this.length; index++) yield this.at(index);
+  }
+}
+
+/** Below this length a loop copies faster than a call into the runtime. */
+const SHORT_COPY_BYTES = 48;
+
+/** A buffer that grows as it is written. */
+export class ByteWriter {
+  bytes: Buffer;
+  length = 0;
+
+  constructor(capacity = 256) {
+    this.bytes = Buffer.allocUnsafe(capacity);
+  }
+
+  /** Extends the content by `size` bytes and returns where they start. `bytes` may be replaced by this call. */
+  claim(size: number): number {
+    const start = this.length;
+    this.length += size;
+    if (this.length > this.bytes.length) {
+      const grown = Buffer.allocUnsafe(Math.max(this.length, this.bytes.length * 2));
+      this.bytes.copy(grown, 0, 0, start);
+      this.bytes = grown;
+    }
+    return start;
+  }
+
+  write(source: Uint8Array, start = 0, end = source.length): void {
+    let at = this.claim(end - start);
+    const { bytes } = this;
+    if (end - start > SHORT_COPY_BYTES) {
+      bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
+    } else {
+      for (let from = start; from < end; from++) bytes[at++] = source[from];
+    }
+  }
+
+  writeText(text: string): void {
+    const at = this.claim(text.length * 3);
+    this.length = at + this.bytes.write(text, at);
+  }
+
+  writeUint32(value: number): void {
+    const at = this.claim(4);
+    this.bytes.writeUInt32LE(value, at);
+  }
+
+  writeDouble(value: number): void {
+    const at = this.claim(8);
+    this.bytes.writeDoubleLE(value, at);
+  }
+
+  /** A view of what has been written. */
+  view(): Buffer {
+    return this.bytes.subarray(0, this.length);
+  }
+}
+
+export class ByteColumnBuilder {
+  readonly #writer: ByteWriter;
+  readonly #ends: number[] = [];
+
+  constructor(capacityBytes?: number) {
+    this.#writer = new ByteWriter(capacityBytes);
+  }
+
+  get length(): number {
+    return this.#ends.length;
+  }
+
+  get byteLength(): number {
+    return this.#writer.length;
+  }
+
+  push(source: Uint8Array, start?: number, end?: number): void {
+    this.#writer.write(source, start, end);
+    this.#ends.push(this.#writer.length);
+  }
+
+  pushText(text: string): void {
+    this.#writer.writeText(text);
+    this.#ends.push(this.#writer.length);
+  }
+
+  pushFrom(column: ByteColumn, index: number): void {
+    this.push(column.bytes, column.start(index), column.ends[index]);
+  }
+
+  build(): ByteColumn {
+    return new ByteColumn(this.#writer.view(), new Uint32Array(this.#ends));
+  }
+}
+
+/** The values at `indices`, in that order. */
+export function pickBytes(column: ByteColumn, indices: readonly number[]): ByteColumn {
+  let size = 0;
+  for (const index of indices) size += column.ends[index] - column.start(index);
+  const picked = new ByteColumnBuilder(size);
+  for (const index of indices) picked.pushFrom(column, index);
+  return picked.build();
+}
+
+export function pickKeys(keys: Keys, indices: readonly number[]): Keys {
+  const times = new BigInt64Array(indices.length);
+  for (let at = 0; at < indices.length; at++) times[at] = keys.times[indices[at]];
+  return { ids: pickBytes(keys.ids, indices), times };
+}
+
+export function concatKeys(parts: readonly Keys[]): Keys {
+  if (parts.length === 1) return parts[0];
+  const count = parts.reduce((sum, { ids }) => sum + ids.length, 0);
+  const ends = new Uint32Array(count);
+  const times = new BigInt64Array(count);
+  let row = 0;
+  let base = 0;
+  for (const part of parts) {
+    times.set(part.times, row);
+    for (const end of part.ids.ends) ends[row++] = base + end;
+    base += part.ids.bytes.length;
+  }
+  return { ids: new ByteColumn(Buffer.concat(parts.map(({ ids }) => ids.bytes)), ends), times };
+}

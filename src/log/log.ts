@@ -1,0 +1,119 @@
+/** The largest message that a log must carry. */
+export const MAX_MESSAGE_BYTES = 64 << 20;
+
+export interface At {
+  readonly topic: string;
+  readonly partition: number;
+}
+
+export interface Message {
+  readonly key: Buffer | null;
+  readonly value: Buffer | null;
+  /** The `content-type` header, the only one that blockjoin reads or writes. */
+  readonly contentType?: string;
+}
+
+export interface Entry extends Message {
+  /** Offsets rise, with gaps. */
+  readonly offset: number;
+  readonly timestampMs: number;
+}
+
+export interface Write {
+  readonly at: At;
+  readonly messages: readonly Message[];
+}
+
+export interface Page {
+  /** Committed entries only, in order. May be empty even though `next` has moved. */
+  readonly entries: readonly Entry[];
+  /** Where to read next. */
+  readonly next: number;
+  /** The partition's end when it was read, open transactions included. `next >= end` means caught up. */
+  readonly end: number;
+}
+
+export interface ReadOptions {
+  /** How long to wait when there is nothing at `from`; the page may come back empty sooner. Default: not at all. */
+  readonly waitMs?: number;
+  /** Roughly the most to return, though always something if there is something. Default: 1 MiB. */
+  readonly maxBytes?: number;
+  /** Ends a wait early, with an empty page. */
+  readonly signal?: AbortSignal;
+}
+
+export interface Topic {
+  readonly name: string;
+  readonly partitions: number;
+  /** Only the latest message of each key need be kept. */
+  readonly compacted?: boolean;
+}
+
+export interface Writer {
+  /**
+   * Adds all of `writes` or none, durably. One call at a time. After any rejection the outcome is unknown and this
+   * writer is spent: take a new one and read what the log holds.
+   * @throws `FENCED` once another holder of the same id exists.
+   */
+  commit(writes: readonly Write[]): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface ShareOptions {
+  /** Names this member to the others and to `members`. */
+  readonly member: string;
+  readonly partitions: number;
+  /** A member that is silent for this long loses its partitions. */
+  readonly timeoutMs: number;
+}
+
+/** A place in a group that shares out partitions. It is a hint: only {@link Log.writer} gives safety. */
+export interface Membership {
+  /** This member's partitions, each time they change. Outlasts outages, and ends after `leave`. */
+  readonly assignments: AsyncIterable<readonly number[]>;
+  /** Asks the group afresh whether the partition is this member's. False when it cannot tell. */
+  owns(partition: number): Promise<boolean>;
+  leave(): Promise<void>;
+}
+
+export interface Member {
+  readonly member: string;
+  readonly partitions: readonly number[];
+}
+
+/**
+ * Partitioned topics with transactions: Kafka, or the embedded log.
+ *
+ * Methods reject within seconds with a `BlockjoinError`: `UNREACHABLE` (worth trying again), `ACCESS_DENIED`,
+ * `NOT_FOUND` (no such topic), `TOO_LARGE`, `DISK_FULL` or `CORRUPT`.
+ */
+export interface Log {
+  /** Where the log is, for messages. Holds no secret. */
+  readonly address: string;
+
+  /** @throws `TRUNCATED`, naming the offsets, if `from` lies outside what the partition holds. */
+  read(at: At, from: number, options?: ReadOptions): Promise<Page>;
+  /** The first offset that is kept, and the next to be given out. */
+  bounds(at: At): Promise<{ start: number; end: number }>;
+  /** Durable, in order and at least once. */
+  append(at: At, messages: readonly Message[]): Promise<void>;
+  /** Fences earlier holders of `id`, and settles a transaction that they left open. */
+  writer(id: string): Promise<Writer>;
+
+  share(group: string, options: ShareOptions): Promise<Membership>;
+  /** The live members of a group; none if there is no such group. */
+  members(group: string): Promise<Member[]>;
+
+  /** Creates those that are missing, never to expire by time, and waits until all can be used. */
+  createTopics(topics: readonly Topic[]): Promise<void>;
+  /** Every topic that this client may see. */
+  listTopics(): Promise<string[]>;
+  /** @throws `NOT_FOUND` or `ACCESS_DENIED`, which it tells apart. */
+  partitionCount(topic: string): Promise<number>;
+  /** Deletes the entries before an offset. */
+  trim(at: At, before: number): Promise<void>;
+  /** Removes those that exist. */
+  removeTopics(names: readonly string[]): Promise<void>;
+
+  close(): Promise<void>;
+}
