@@ -1,6 +1,9 @@
 /** The largest message that a log must carry. */
 export const MAX_MESSAGE_BYTES = 64 << 20;
 
+/** Roughly the most that a read returns, unless it asks otherwise. */
+export const DEFAULT_PAGE_BYTES = 1 << 20;
+
 export interface At {
   readonly topic: string;
   readonly partition: number;
@@ -16,6 +19,7 @@ export interface Message {
 export interface Entry extends Message {
   /** Offsets rise, with gaps. */
   readonly offset: number;
+  /** When it arrived in the log. On a Kafka topic that is not ours, whichever time the topic keeps. */
   readonly timestampMs: number;
 }
 
@@ -33,6 +37,13 @@ export interface Page {
   readonly end: number;
 }
 
+export interface Bounds {
+  /** The first offset that is kept. */
+  readonly start: number;
+  /** The next offset to be given out. */
+  readonly end: number;
+}
+
 export interface ReadOptions {
   /** How long to wait when there is nothing at `from`; the page may come back empty sooner. Default: not at all. */
   readonly waitMs?: number;
@@ -45,7 +56,7 @@ export interface ReadOptions {
 export interface Topic {
   readonly name: string;
   readonly partitions: number;
-  /** Only the latest message of each key need be kept. */
+  /** Only the latest message of each key need be kept. Every message must have a key. */
   readonly compacted?: boolean;
 }
 
@@ -53,7 +64,7 @@ export interface Writer {
   /**
    * Adds all of `writes` or none, durably. One call at a time. After any rejection the outcome is unknown and this
    * writer is spent: take a new one and read what the log holds.
-   * @throws `FENCED` once another holder of the same id exists.
+   * @throws `FENCED` once another holder of the same id exists, unless there is nothing to write.
    */
   commit(writes: readonly Write[]): Promise<void>;
   close(): Promise<void>;
@@ -93,8 +104,7 @@ export interface Log {
 
   /** @throws `TRUNCATED`, naming the offsets, if `from` lies outside what the partition holds. */
   read(at: At, from: number, options?: ReadOptions): Promise<Page>;
-  /** The first offset that is kept, and the next to be given out. */
-  bounds(at: At): Promise<{ start: number; end: number }>;
+  bounds(at: At): Promise<Bounds>;
   /** Durable, in order and at least once. */
   append(at: At, messages: readonly Message[]): Promise<void>;
   /** Fences earlier holders of `id`, and settles a transaction that they left open. */
@@ -110,10 +120,11 @@ export interface Log {
   listTopics(): Promise<string[]>;
   /** @throws `NOT_FOUND` or `ACCESS_DENIED`, which it tells apart. */
   partitionCount(topic: string): Promise<number>;
-  /** Deletes the entries before an offset. */
+  /** Deletes the entries before an offset, or all if it lies past the end. Not for compacted topics. */
   trim(at: At, before: number): Promise<void>;
   /** Removes those that exist. */
   removeTopics(names: readonly string[]): Promise<void>;
 
+  /** Leaves its groups, and ends waiting reads with an empty page. */
   close(): Promise<void>;
 }
