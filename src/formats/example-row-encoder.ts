@@ -1,0 +1,90 @@
+import type { ByteWriter, Layout } from '../batch.ts';
+import { ExampleBuilder } from './example-builder.ts';
+import { enterName } from './example-scan.ts';
+import type { Field, Fields } from './fields.ts';
+import { type Scanner, scannerFor } from './scanner.ts';
+import { type Column, columnsOf, EXAMPLE_ID, type Schema, type ValueType } from './schema.ts';
+import { holdsAt } from './text.ts';
+import { closeFrame, openFrame } from './tfrecord.ts';
+import { contentOf, floatOf, integerOf, isMissing, itemsOf, listKindOf } from './values.ts';
+import { FIELD_1, WireReader } from './wire.ts';
+
+const ID_NAME = Buffer.from(EXAMPLE_ID);
+
+/** Writes each row as a framed `tf.Example`. A missing value is a missing feature, for the reader to default. */
+export class ExampleRowEncoder {
+  readonly header = Buffer.alloc(0);
+  readonly #columns: Column[];
+  readonly #names: Buffer[];
+  readonly #scanner: Scanner;
+  readonly #example = new ExampleBuilder();
+  readonly #wire = new WireReader();
+
+  constructor(schema: Schema) {
+    this.#columns = columnsOf(schema);
+    this.#names = schema.columns.map(({ name }) => Buffer.from(name));
+    this.#scanner = scannerFor(schema);
+  }
+
+  write(
+    out: ByteWriter,
+    layout: Layout,
+    id: Uint8Array,
+    idStart: number,
+    idEnd: number,
+    payload: Uint8Array,
+    start: number,
+    end: number,
+  ): void {
+    this.#example.addBytes(id, idStart, idEnd);
+    this.#example.endFeature(ID_NAME, 'bytes_list');
+    if (layout.format === 'tfexample') this.#copyFeatures(payload, start, end);
+    else this.#convertFields(this.#scanner.scan(layout, payload, start, end));
+    const frame = openFrame(out);
+    this.#example.finish(out);
+    closeFrame(out, frame);
+  }
+
+  /** Copies all but the payload's own `example_id`, looking at nothing but the names. */
+  #copyFeatures(payload: Uint8Array, start: number, end: number): void {
+    const wire = this.#wire.open(payload, start);
+    while (wire.at < end) {
+      const featuresEnd = wire.enter(FIELD_1, end);
+      let runStart = wire.at;
+      while (wire.at < featuresEnd) {
+        const entryStart = wire.at;
+        const entryEnd = wire.enter(FIELD_1, featuresEnd);
+        if (enterName(wire, entryEnd) - wire.at === ID_NAME.length && holdsAt(payload, wire.at, ID_NAME)) {
+          this.#example.copyFeatures(payload, runStart, entryStart);
+          runStart = entryEnd;
+        }
+        wire.at = entryEnd;
+      }
+      this.#example.copyFeatures(payload, runStart, featuresEnd);
+    }
+  }
+
+  #convertFields(fields: Fields): void {
+    for (let index = 0; index < fields.length; index++) {
+      const field = fields.at(index);
+      // Neither example_id, nor a blank under a name that the schema lacks.
+      if (field.column <= 0) continue;
+      const column = this.#columns[field.column];
+      if (isMissing(field, column)) continue;
+      if (column.isList) for (const item of itemsOf(field)) this.#addValue(item, column.valueType);
+      else this.#addValue(field, column.valueType);
+      this.#example.endFeature(this.#names[field.column], listKindOf(column.valueType));
+    }
+  }
+
+  #addValue(field: Field, type: ValueType): void {
+    if (type === 'float32') {
+      this.#example.addFloat(floatOf(field));
+    } else if (type === 'int64') {
+      this.#example.addInteger(integerOf(field));
+    } else {
+      const { bytes, start, end } = contentOf(field, type);
+      this.#example.addBytes(bytes, start, end);
+    }
+  }
+}

@@ -1,0 +1,25 @@
+import type { ByteWriter, Layout } from '../batch.ts';
+import { CsvRowEncoder } from './csv-row-encoder.ts';
+import { ExampleRowEncoder } from './example-row-encoder.ts';
+import type { Schema } from './schema.ts';
+
+/** Writes the rows of a block, in the block format of a schema. */
+export interface RowEncoder {
+  /** What a block starts with. */
+  readonly header: Buffer;
+  /** Appends one finished row: the id as `example_id`, and the party's columns. The record must have been admitted. */
+  write(
+    out: ByteWriter,
+    layout: Layout,
+    id: Uint8Array,
+    idStart: number,
+    idEnd: number,
+    payload: Uint8Array,
+    start: number,
+    end: number,
+  ): void;
+}
+
+export function rowEncoder(schema: Schema): RowEncoder {
+  return schema.blockFormat === 'csv' ? new CsvRowEncoder(schema) : new ExampleRowEncoder(schema);
+}

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+
+/** The column that every row of a block has, whatever the party calls its id. */
+export const EXAMPLE_ID = 'example_id';
+
+/** `string` is UTF-8 text; `bytes` may be anything. In a `tf.Example` both are a `bytes_list`. */
+const VALUE_TYPES = ['int64', 'float32', 'string', 'bytes'] as const;
+export type ValueType = (typeof VALUE_TYPES)[number];
+
+/** A column holds at most one value in a row or, with `[]`, any number of them. */
+export const COLUMN_TYPES = [...VALUE_TYPES, 'int64[]', 'float32[]', 'string[]', 'bytes[]'] as const;
+export type ColumnType = (typeof COLUMN_TYPES)[number];
+
+/** Applied in this order, however they are listed. */
+export const ID_NORMALIZATIONS = ['trim', 'nfc', 'lowercase', 'integer'] as const;
+export type IdNormalization = (typeof ID_NORMALIZATIONS)[number];
+
+export const BLOCK_FORMATS = ['tfrecord', 'csv'] as const;
+export type BlockFormat = (typeof BLOCK_FORMATS)[number];
+
+/** What a party declared about its records. A survey settles the rest. */
+export interface RecordRules {
+  /** By default `example_id`, or else `id`. Like `time`, it is found in any letter case. */
+  readonly id?: readonly string[];
+  /** By default `event_time`, or else none. */
+  readonly time?: string;
+  readonly timeFormat?: string;
+  readonly columns?: Readonly<Record<string, ColumnType>>;
+  readonly normalizeIds?: readonly IdNormalization[];
+  readonly blockFormat: BlockFormat;
+}
+
+/** All that is needed to read a party's records and write its blocks. It is fixed before the first record. */
+export const schema = z.object({
+  version: z.literal(1),
+  blockFormat: z.enum(BLOCK_FORMATS),
+  id: z.object({ columns: z.array(z.string()).min(1), normalize: z.array(z.enum(ID_NORMALIZATIONS)) }),
+  time: z.object({ column: z.string(), format: z.string() }).nullable(),
+  /** The columns of a block, in order. The first is `example_id`. */
+  columns: z.array(z.object({ name: z.string(), type: z.enum(COLUMN_TYPES) })).min(1),
+});
+export type Schema = z.infer<typeof schema>;
+
+/** A column with its type taken apart. */
+export interface Column {
+  readonly name: string;
+  readonly type: ColumnType;
+  readonly valueType: ValueType;
+  readonly isList: boolean;
+}
+
+export function columnsOf({ columns }: Schema): Column[] {
+  return columns.map(({ name, type }) => ({
+    name,
+    type,
+    valueType: VALUE_TYPES.find((valueType) => type.startsWith(valueType)) ?? 'bytes',
+    isList: type.endsWith('[]'),
+  }));
+}
+
+/** Builds something from a schema once, however often it is asked for. */
+export function perSchema<T extends object>(build: (schema: Schema) => T): (schema: Schema) => T {
+  const built = new WeakMap<Schema, T>();
+  return (key) => {
+    const value = built.get(key) ?? build(key);
+    built.set(key, value);
+    return value;
+  };
+}
