@@ -1,0 +1,93 @@
+import type {
+  At,
+  Bounds,
+  Log,
+  Member,
+  Membership,
+  Message,
+  Page,
+  ReadOptions,
+  ShareOptions,
+  Topic,
+  Writer,
+} from '../log.ts';
+import { checkWrites } from '../rules.ts';
+import { Appender } from './appender.ts';
+import { Cluster } from './cluster.ts';
+import { describeMembers, GroupMember } from './group.ts';
+import { bounds, trim } from './offsets.ts';
+import { Reader } from './reader.ts';
+import type { KafkaSettings } from './settings.ts';
+import { createTopics, listTopics, removeTopics } from './topics.ts';
+import { openWriter } from './transactions.ts';
+
+/** A log on a Kafka cluster. `docs/logs.md` says why it is built below the public API of kafkajs. */
+export class KafkaLog implements Log {
+  readonly address: string;
+  readonly #cluster: Cluster;
+  readonly #reader: Reader;
+  readonly #appender: Appender;
+  readonly #memberships: Membership[] = [];
+  readonly #replicationFactor: number | undefined;
+
+  constructor(settings: KafkaSettings) {
+    this.#cluster = new Cluster(settings);
+    this.#reader = new Reader(this.#cluster);
+    this.#appender = new Appender(this.#cluster);
+    this.#replicationFactor = settings.replicationFactor;
+    this.address = this.#cluster.address;
+  }
+
+  read(at: At, from: number, options?: ReadOptions): Promise<Page> {
+    return this.#reader.read(at, from, options);
+  }
+
+  bounds(at: At): Promise<Bounds> {
+    return bounds(this.#cluster, at);
+  }
+
+  async append(at: At, messages: readonly Message[]): Promise<void> {
+    for (const write of checkWrites([{ at, messages }])) await this.#appender.append(write);
+  }
+
+  writer(id: string): Promise<Writer> {
+    return openWriter(this.#cluster, id);
+  }
+
+  async share(group: string, options: ShareOptions): Promise<Membership> {
+    const member = new GroupMember(this.#cluster, group, options);
+    await member.start();
+    this.#memberships.push(member);
+    return member;
+  }
+
+  members(group: string): Promise<Member[]> {
+    return describeMembers(this.#cluster, group);
+  }
+
+  createTopics(topics: readonly Topic[]): Promise<void> {
+    return createTopics(this.#cluster, topics, this.#replicationFactor);
+  }
+
+  listTopics(): Promise<string[]> {
+    return listTopics(this.#cluster);
+  }
+
+  async partitionCount(topic: string): Promise<number> {
+    const { partitionMetadata } = await this.#cluster.persist(() => this.#cluster.describeTopic(topic));
+    return partitionMetadata.length;
+  }
+
+  trim(at: At, before: number): Promise<void> {
+    return trim(this.#cluster, at, before);
+  }
+
+  removeTopics(names: readonly string[]): Promise<void> {
+    return removeTopics(this.#cluster, names);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#memberships.splice(0).map((membership) => membership.leave()));
+    this.#cluster.close();
+  }
+}

@@ -1,0 +1,84 @@
+import { type At, DEFAULT_PAGE_BYTES, type Page, type ReadOptions } from '../log.ts';
+import { nameOf, truncated } from '../rules.ts';
+import { Waiters } from '../waiters.ts';
+import type { Cluster } from './cluster.ts';
+import { decodePage } from './decode.ts';
+import { bounds } from './offsets.ts';
+import { check, OFFSET_OUT_OF_RANGE, type Subject } from './refusals.ts';
+import { fetch } from './requests.ts';
+import { Setback } from './setback.ts';
+
+const LONG_POLL_MS = 10_000;
+const MAX_FETCH_BYTES = 64 << 20;
+
+/**
+ * A long poll at the end of a partition. Kafka cannot cancel one, short of closing its socket. So it outlives the read
+ * that began it, and the next read at the same place takes it up: short or interrupted waits cost no requests.
+ */
+interface Watch {
+  /** What a read that stops waiting is told. */
+  readonly empty: Page;
+  readonly waiters: Waiters;
+  outcome?: Page | 'failed';
+}
+
+/** Reads by offset, with no consumer group. */
+export class Reader {
+  readonly #cluster: Cluster;
+  readonly #watches = new Map<string, Watch>();
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+  }
+
+  async read(at: At, from: number, options: ReadOptions = {}): Promise<Page> {
+    const { waitMs = 0, maxBytes = DEFAULT_PAGE_BYTES, signal } = options;
+    const readNow = () => this.#cluster.persist(() => this.#fetch(at, from, maxBytes, 0), signal);
+    if (waitMs <= 0) return readNow();
+
+    try {
+      const key = `${at.topic}/${at.partition}/${from}/${maxBytes}`;
+      let watch = this.#watches.get(key);
+      if (!watch) {
+        const page = await readNow();
+        if (page.next > from || signal?.aborted) return page;
+        watch = this.#watches.get(key) ?? this.#watch(key, page, this.#fetch.bind(this, at, from, maxBytes));
+      }
+      const { waiters, empty } = watch;
+      await waiters.wait(() => watch.outcome !== undefined, waitMs, signal);
+      return watch.outcome === 'failed' ? await readNow() : (watch.outcome ?? empty);
+    } catch (error) {
+      if (this.#cluster.isClosed) return { entries: [], next: from, end: from };
+      throw error;
+    }
+  }
+
+  #watch(key: string, empty: Page, poll: (heldMs: number) => Promise<Page>): Watch {
+    const watch: Watch = { empty, waiters: new Waiters() };
+    const settle = (outcome: Watch['outcome']) => {
+      this.#watches.delete(key);
+      watch.outcome = outcome;
+      watch.waiters.releaseAll();
+    };
+    this.#watches.set(key, watch);
+    poll(LONG_POLL_MS).then(settle, () => settle('failed'));
+    return watch;
+  }
+
+  async #fetch(at: At, from: number, maxBytes: number, heldMs: number): Promise<Page> {
+    const cluster = this.#cluster;
+    const call = fetch(at, from, Math.ceil(Math.min(Math.max(maxBytes, 1), MAX_FETCH_BYTES)), heldMs);
+    const { errorCode, partition } = await cluster.sendToLeader(at, call);
+    const subject: Subject = { address: cluster.address, right: 'Read', topic: at.topic };
+
+    check(errorCode, subject);
+    if (!partition) throw new Setback('busy', `Kafka at ${cluster.address} is throttling reads of ${nameOf(at)}.`);
+    if (partition.errorCode === OFFSET_OUT_OF_RANGE) {
+      const held = await bounds(cluster, at);
+      if (from < held.start || from > held.end) throw truncated(at, from, held);
+      throw new Setback('moved', `Kafka at ${cluster.address} is changing the leader of ${nameOf(at)}.`);
+    }
+    check(partition.errorCode, subject);
+    return decodePage(at, from, maxBytes, partition);
+  }
+}

@@ -1,0 +1,118 @@
+/** The requests that we make, each at one version, so that the shape of its reply is known. */
+import Decoder from 'kafkajs/src/protocol/decoder.js';
+import Encoder from 'kafkajs/src/protocol/encoder.js';
+import protocol, { type Codec, type Outcome } from 'kafkajs/src/protocol/requests/index.js';
+import type { At } from '../log.ts';
+
+const { requests } = protocol;
+
+/** How long a broker may take over a request that involves other brokers. */
+export const BROKER_TIMEOUT_MS = 5000;
+export const READ_UNCOMMITTED = 0;
+const READ_COMMITTED = 1;
+const ALL_REPLICAS = -1;
+
+export interface Call<Reply> extends Codec<Reply> {
+  /** How long the broker may hold the request on purpose. */
+  readonly heldMs?: number;
+  readonly clientId?: string;
+}
+
+export const apiVersions = requests.ApiVersions.protocol({ version: 2 });
+export const metadata = requests.Metadata.protocol({ version: 6 });
+export const findCoordinator = requests.GroupCoordinator.protocol({ version: 2 });
+export const createTopics = requests.CreateTopics.protocol({ version: 3 });
+export const deleteTopics = requests.DeleteTopics.protocol({ version: 1 });
+export const deleteRecords = requests.DeleteRecords.protocol({ version: 1 });
+export const listOffsets = requests.ListOffsets.protocol({ version: 3 });
+export const initProducerId = requests.InitProducerId.protocol({ version: 1 });
+export const addPartitionsToTxn = requests.AddPartitionsToTxn.protocol({ version: 1 });
+export const endTxn = requests.EndTxn.protocol({ version: 1 });
+export const joinGroup = requests.JoinGroup.protocol({ version: 5 });
+export const syncGroup = requests.SyncGroup.protocol({ version: 3 });
+export const heartbeat = requests.Heartbeat.protocol({ version: 3 });
+export const leaveGroup = requests.LeaveGroup.protocol({ version: 3 });
+export const describeGroups = requests.DescribeGroups.protocol({ version: 2 });
+
+const fetchV11 = requests.Fetch.protocol({ version: 11 });
+const produceV7 = requests.Produce.protocol({ version: 7 })({ topicData: [] });
+
+export interface Fetched {
+  readonly highWatermark: number;
+  readonly aborted: readonly { readonly producerId: bigint; readonly firstOffset: number }[];
+  /** Record batches as the broker stores them. The last may be cut short. */
+  readonly batches: Buffer;
+}
+
+export interface FetchReply extends Outcome {
+  /** kafkajs holds back the connection's next request for this long. */
+  readonly clientSideThrottleTime: number;
+  /** Missing when the broker is throttling. */
+  readonly partition: (Fetched & Outcome) | undefined;
+}
+
+/** Fetches one partition, and leaves its batches undecoded: kafkajs checks no CRC and bounds no decompression. */
+export function fetch(at: At, fetchOffset: number, maxBytes: number, heldMs: number): Call<FetchReply> {
+  const topics = [{ topic: at.topic, partitions: [{ partition: at.partition, fetchOffset, maxBytes }] }];
+  const { request } = fetchV11({ isolationLevel: READ_COMMITTED, maxWaitTime: heldMs, minBytes: 1, maxBytes, topics });
+  return { request, response: { decode: decodeFetchReply }, heldMs };
+}
+
+async function decodeFetchReply(payload: Buffer): Promise<FetchReply> {
+  const reply = new Decoder(payload);
+  const readOffset = () => Number(reply.readInt64());
+  const readPartition = () => {
+    reply.forward(4); // partition
+    const errorCode = reply.readInt16();
+    const highWatermark = readOffset();
+    reply.forward(16); // last stable offset, log start offset
+    const aborted = reply.readArray(() => ({ producerId: reply.readInt64(), firstOffset: readOffset() }));
+    reply.forward(4); // preferred read replica
+    return { errorCode, highWatermark, aborted, batches: reply.readBytes() ?? Buffer.alloc(0) };
+  };
+  const readTopic = () => {
+    reply.readString();
+    return reply.readArray(readPartition);
+  };
+
+  const clientSideThrottleTime = reply.readInt32();
+  const errorCode = reply.readInt16();
+  reply.forward(4); // session id
+  return { clientSideThrottleTime, errorCode, partition: reply.readArray(readTopic).flat().at(0) };
+}
+
+/** Sends batches that are already encoded, at most one for each partition. */
+export function produce(
+  transactionalId: string | null,
+  batches: readonly { at: At; bytes: Buffer }[],
+): Call<Awaited<ReturnType<typeof produceV7.response.decode>>> {
+  const encode = async () => {
+    const topics = byTopic(batches, (batch) => batch);
+    const body = new Encoder(batches.reduce((sum, { at, bytes }) => sum + at.topic.length + bytes.length + 16, 256));
+    body.writeString(transactionalId).writeInt16(ALL_REPLICAS).writeInt32(BROKER_TIMEOUT_MS).writeInt32(topics.length);
+    for (const { topic, partitions } of topics) {
+      body.writeString(topic).writeInt32(partitions.length);
+      for (const { at, bytes } of partitions) body.writeInt32(at.partition).writeBytes(bytes);
+    }
+    return body;
+  };
+  return { request: { ...produceV7.request, encode }, response: produceV7.response };
+}
+
+/** The shape in which requests list partitions. */
+export function byTopic<T extends { at: At }, P>(
+  items: readonly T[],
+  toPartition: (item: T) => P,
+): { topic: string; partitions: P[] }[] {
+  const topics = groupBy(items, ({ at }) => at.topic);
+  return Array.from(topics, ([topic, group]) => ({ topic, partitions: group.map(toPartition) }));
+}
+
+export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
