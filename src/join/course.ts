@@ -1,30 +1,33 @@
 import { z } from 'zod';
-import { byRole, type Role } from '../batch.ts';
-import { type ClockOffset, fitClocks, type TimePair } from './clocks.ts';
+import { type ClockOffset, fitClocks, timePair } from './clock-offset.ts';
+import { median } from './quantile.ts';
+import type { Side } from './side.ts';
 
+/** A sampled id that both sides have: its row on each, and its times if both have one. */
 const landmark = z.object({
-  rows: z.object({ leader: z.number(), follower: z.number() }),
-  times: z.tuple([z.number(), z.number()]).readonly(),
+  leader: z.number(),
+  follower: z.number(),
+  times: z.tuple([z.number(), z.number()]).readonly().optional(),
 });
-
-/** A sampled id that both sides have, and where. */
-export type Landmark = z.infer<typeof landmark>;
+type Landmark = z.infer<typeof landmark>;
 
 export const courseState = z.array(landmark);
 
 /** Enough for a median to shrug off stragglers, and few enough to follow a change within some hundred rows. */
 const LANDMARKS = 15;
 
-/** How the two sides line up, going by the latest landmarks. */
+interface Fit {
+  /** The anchor: each side's median row. It lies ahead of the sides after scouting, and behind them otherwise. */
+  readonly leader: number;
+  readonly follower: number;
+  readonly clocks: ClockOffset | undefined;
+}
+
+/** How the two sides line up, in rows and in time, going by the latest landmarks. */
 export class Course {
-  /** The median landmark. It lies ahead of the sides when it was scouted, and behind them otherwise. */
-  readonly anchor = byRole(() => 0);
-  /** How many rows each side takes to cover the same ground. */
-  readonly pace = byRole(() => 1);
   readonly #landmarks: Landmark[];
-  readonly #sorted = new Float64Array(LANDMARKS);
-  #clocks: ClockOffset | undefined;
-  #stale = true;
+  /** Made on demand: while there is room in the window, nobody asks. */
+  #fit: Fit | undefined;
 
   constructor(landmarks: readonly Landmark[] = []) {
     this.#landmarks = landmarks.slice(-LANDMARKS);
@@ -34,34 +37,42 @@ export class Course {
     return this.#landmarks.length > 0;
   }
 
-  add(found: Landmark): void {
-    if (this.#landmarks.push(found) > LANDMARKS) this.#landmarks.shift();
-    this.#stale = true;
-  }
-
   get clocks(): ClockOffset | undefined {
-    return this.#clocks;
+    return this.#fitted().clocks;
   }
 
-  refresh(): void {
-    if (!this.#stale || !this.known) return;
-    this.#stale = false;
-    this.#fit('leader');
-    this.#fit('follower');
-    const pairs: TimePair[] = this.#landmarks.map(({ times }) => times).filter(([a, b]) => a !== 0 && b !== 0);
-    this.#clocks = fitClocks(pairs);
+  /** Takes `side`'s sample one row further, to an id with this hash, and keeps a landmark if `other` has it too. */
+  survey(side: Side, other: Side, hash: number): void {
+    const here = side.sample.step(hash);
+    const there = here && other.sample.find(hash, side.rows, here.row);
+    if (!there) return;
+    const leads = side.role === 'leader';
+    const times = timePair(side.role, here.time, there.time);
+    const found = { leader: (leads ? here : there).row, follower: (leads ? there : here).row, times };
+    if (this.#landmarks.push(found) > LANDMARKS) this.#landmarks.shift();
+    this.#fit = undefined;
   }
 
-  #fit(role: Role): void {
-    const count = this.#landmarks.length;
-    const rows = this.#sorted.subarray(0, count);
-    for (let index = 0; index < count; index++) rows[index] = this.#landmarks[index].rows[role];
-    rows.sort();
-    this.anchor[role] = rows[count >> 1];
-    this.pace[role] = 1 + rows[count - 1 - (count >> 2)] - rows[count >> 2];
+  /** How far a side is past its anchor, in a unit that both sides share. Negative when it is short of it. */
+  lead(side: Side): number {
+    const { leader, follower } = this.#fitted();
+    return (side.position - (side.role === 'leader' ? leader : follower)) / side.density;
   }
 
   state(): Landmark[] {
     return [...this.#landmarks];
   }
+
+  #fitted(): Fit {
+    return (this.#fit ??= fit(this.#landmarks));
+  }
+}
+
+function fit(landmarks: readonly Landmark[]): Fit {
+  if (landmarks.length === 0) return { leader: 0, follower: 0, clocks: undefined };
+  return {
+    leader: median(landmarks.map(({ leader }) => leader)),
+    follower: median(landmarks.map(({ follower }) => follower)),
+    clocks: fitClocks(landmarks.map(({ times }) => times).filter((times) => times !== undefined)),
+  };
 }

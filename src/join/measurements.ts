@@ -1,20 +1,12 @@
 import { z } from 'zod';
 import { byRole, type Role } from '../batch.ts';
-import { type ClockOffset, fitClocks, quantile } from './clocks.ts';
+import { type ClockOffset, fitClocks } from './clock-offset.ts';
+import { quantile } from './quantile.ts';
+import { mergeSeries, series } from './series.ts';
+
+export type { ClockOffset };
 
 const count = z.number().nonnegative();
-
-/** Every `every`th value of a series of any length. */
-interface Series<T> {
-  every: number;
-  /** How many values to pass over before keeping the next. */
-  skip: number;
-  values: T[];
-}
-
-function series<T>(value: z.ZodType<T>): z.ZodType<Series<T>> {
-  return z.object({ every: z.int().positive(), skip: count, values: z.array(value) });
-}
 
 export const measurements = z.object({
   /** Matches by distance: entry 0 counts those in order, and entry `n` those up to `2 ** n` rows out of order. */
@@ -23,43 +15,11 @@ export const measurements = z.object({
   missed: z.array(count),
   times: z.object({ leader: series(z.number()), follower: series(z.number()) }),
   /** The leader's and the follower's time of the same example. */
-  timePairs: series(z.tuple([z.number(), z.number()])),
+  timePairs: series(z.tuple([z.number(), z.number()]).readonly()),
 });
 
 /** What a joiner has seen of its input, in a few kilobytes however long it runs. */
 export type Measurements = z.infer<typeof measurements>;
-
-const MAX_SERIES_VALUES = 64;
-
-export function noMeasurements(): Measurements {
-  return mergeMeasurements([]);
-}
-
-export function countDistance(histogram: number[], distance: number, weight: number): void {
-  const bucket = distance === 0 ? 0 : Math.max(1, 32 - Math.clz32(Math.min(distance, 2 ** 32) - 1));
-  while (histogram.length <= bucket) histogram.push(0);
-  histogram[bucket] += weight;
-}
-
-/** Moves a series on by one value, and says whether to {@link keep} it. The others need never be computed. */
-export function isDue(of: Series<unknown>): boolean {
-  if (of.skip === 0) return true;
-  of.skip--;
-  return false;
-}
-
-export function keep<T>(of: Series<T>, value: T): void {
-  of.values.push(value);
-  thin(of);
-  of.skip = of.every - 1;
-}
-
-function thin(of: Series<unknown>): void {
-  while (of.values.length > MAX_SERIES_VALUES) {
-    of.values = of.values.filter((_, index) => index % 2 === 0);
-    of.every *= 2;
-  }
-}
 
 /** The measurements of several partitions as one. */
 export function mergeMeasurements(list: readonly Measurements[]): Measurements {
@@ -76,13 +36,6 @@ function addHistograms(list: readonly number[][]): number[] {
   return Array.from({ length }, (_, bucket) => total(list.map((histogram) => histogram.at(bucket) ?? 0)));
 }
 
-function mergeSeries<T>(list: readonly Series<T>[]): Series<T> {
-  const every = Math.max(1, ...list.map((part) => part.every));
-  const values = list.flatMap((part) => part.values.filter((_, index) => (index * part.every) % every === 0));
-  // Not thinned: with many partitions, that would keep only the first value of each.
-  return { every, skip: 0, values };
-}
-
 function total(counts: readonly number[]): number {
   return counts.reduce((sum, each) => sum + each, 0);
 }
@@ -94,7 +47,7 @@ export function clockOffset({ timePairs }: Measurements): ClockOffset | undefine
 
 /** A side's event times in its own unit, wild dates left out, to about 3% of the range; nothing if it has none. */
 export function timeRange({ times }: Measurements, role: Role): { from: number; to: number } | undefined {
-  const { values } = times[role];
+  const values = [...times[role].values];
   if (values.length === 0) return undefined;
   const [low, high] = [quantile(values, 0.1), quantile(values, 0.9)];
   const tame = values.filter((time) => time >= low - (high - low) && time <= high + (high - low));

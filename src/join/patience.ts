@@ -1,22 +1,13 @@
 import { z } from 'zod';
-
-export interface WindowOptions {
-  /** No record leaves unmatched before this many later records of its side have been read. */
-  readonly minMatchingWindow: number;
-  /** The most unmatched records that a side holds. */
-  readonly maxMatchingWindow: number;
-}
-
-/** How many rows back a side can hold a record or notice a repeat. It bounds the reload after a restart. */
-export function reachOf({ maxMatchingWindow }: WindowOptions): number {
-  return 4 * maxMatchingWindow;
-}
+import { reachOf, type WindowOptions } from './window-options.ts';
 
 export const patienceState = z.object({ rows: z.number(), worst: z.number(), matches: z.number() });
 type PatienceState = z.infer<typeof patienceState>;
 
 /** The next match may come later than any so far. */
 const MARGIN = 2;
+/** Fewer matches than this say too little about how late one can be. */
+const WARM_UP = 256;
 /** What is left of the worst lateness after each period. Stragglers are rare, so they are forgotten slowly. */
 const MEMORY = 7 / 8;
 
@@ -29,32 +20,42 @@ export class Patience {
   /** The least that recent matches call for. `rows` shrinks towards it. */
   needed = 0;
   readonly #options: WindowOptions;
-  #worst = 0;
+  /** The greatest lateness in recent memory. */
+  #worst: number;
   #matches: number;
 
   constructor(options: WindowOptions, state: PatienceState = { rows: reachOf(options), worst: 0, matches: 0 }) {
     this.#options = options;
-    this.#matches = state.matches;
     this.rows = Math.min(state.rows, reachOf(options));
-    this.#setWorst(state.worst);
+    this.#worst = state.worst;
+    this.#matches = state.matches;
+    this.#adapt();
   }
 
   /** A record's partner came when the matches were `lateness` rows past it, whether or not it was still held. */
   observe(lateness: number): void {
-    if (lateness > this.#worst) this.#setWorst(Math.min(lateness, reachOf(this.#options)));
-    if (++this.#matches < this.#options.maxMatchingWindow) return;
-    this.#matches = 0;
-    this.rows = Math.floor(this.rows / 2);
-    this.#setWorst(Math.floor(this.#worst * MEMORY));
+    if (lateness <= this.#worst) return;
+    this.#worst = Math.min(lateness, reachOf(this.#options));
+    this.#adapt();
+  }
+
+  countMatch(): void {
+    if (++this.#matches % this.#options.maxMatchingWindow === 0) {
+      this.rows = Math.floor(this.rows / 2);
+      this.#worst = Math.floor(this.#worst * MEMORY);
+      this.#adapt();
+    } else if (this.#matches === WARM_UP) {
+      this.#adapt();
+    }
   }
 
   state(): PatienceState {
     return { rows: this.rows, worst: this.#worst, matches: this.#matches };
   }
 
-  #setWorst(lateness: number): void {
-    this.#worst = lateness;
-    this.needed = Math.max(this.#options.minMatchingWindow, Math.min(MARGIN * lateness, reachOf(this.#options)));
-    this.rows = Math.max(this.rows, this.needed);
+  #adapt(): void {
+    const needed = Math.max(this.#options.minMatchingWindow, Math.min(MARGIN * this.#worst, reachOf(this.#options)));
+    this.rows = Math.max(this.rows, needed);
+    this.needed = this.#matches < WARM_UP ? this.rows : needed;
   }
 }

@@ -1,4 +1,4 @@
-import { ByteColumn, type Keys } from '../batch.ts';
+import { ByteColumn, type Keys, NO_TIME } from '../batch.ts';
 import { sameBytes, seededHash } from './id-table.ts';
 
 /** The keys of a sliding range of one side's rows, in flat arrays whatever the batches they came in. */
@@ -52,9 +52,10 @@ export class RowBuffer {
     return seededHash(this.bytes, this.idStart(row), this.idEnd(row), seed);
   }
 
-  /** Rounded beyond 2^53, which is exact enough to pace and measure by. */
+  /** NaN if the row has none. It is rounded beyond 2^53, which is exact enough to pace and measure by. */
   time(row: number): number {
-    return Number(this.#times[row - this.#base]);
+    const time = this.#times[row - this.#base];
+    return time === NO_TIME ? Number.NaN : Number(time);
   }
 
   /** A copy of the keys of these rows. */

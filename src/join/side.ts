@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import type { Keys, Role } from '../batch.ts';
-import { Patience, patienceState, reachOf, type WindowOptions } from './patience.ts';
+import { Clock } from './clock.ts';
+import { IdSample, type Place } from './id-sample.ts';
+import { Patience, patienceState } from './patience.ts';
 import { NO_ROW, RecentRows } from './recent-rows.ts';
 import { RowBuffer } from './row-buffer.ts';
+import { reachOf, type WindowOptions } from './window-options.ts';
 
 const rowNumber = z.int().nonnegative();
 
@@ -14,7 +17,7 @@ export const sideState = z.object({
   held: z.base64(),
   oldest: rowNumber,
   frontier: rowNumber,
-  lastMatched: rowNumber,
+  nextFrontier: rowNumber,
   patience: patienceState,
 });
 type SideState = z.infer<typeof sideState>;
@@ -32,12 +35,14 @@ export class Side {
   readonly rows: RowBuffer;
   readonly recent: RecentRows;
   readonly patience: Patience;
+  readonly sample: IdSample;
+  readonly clock: Clock;
   /** How many rows have been read. */
   position = 0;
   held = 0;
   /** The oldest held row, or `position` when none is held. */
   oldest = 0;
-  /** How far the matches have got. It takes two matches in a row to move it, so that one stray cannot. */
+  /** How far the matches have got. */
   frontier = 0;
   ended = false;
   /** Rows decided since the joiner's last outcome. */
@@ -45,7 +50,9 @@ export class Side {
 
   readonly #capacity: number;
   readonly #reach: number;
-  #lastMatched = 0;
+  /** Where the frontier goes next. It lags by one match, so that a single stray cannot carry it off. */
+  #nextFrontier = 0;
+  #newestMatched = 0;
   /** The snapshot's bitmap, which stands in for `recent` until the reload is complete. */
   readonly #heldAtRestore: Buffer;
 
@@ -61,7 +68,7 @@ export class Side {
       this.position = state.position;
       this.oldest = state.oldest;
       this.frontier = state.frontier;
-      this.#lastMatched = state.lastMatched;
+      this.#nextFrontier = this.#newestMatched = state.nextFrontier;
       for (let row = this.oldest; row < this.position; row++) if (this.#wasHeld(row)) this.held++;
     }
     // A snapshot from a larger window may hold rows that this one would not reach.
@@ -69,6 +76,8 @@ export class Side {
     this.rows = new RowBuffer(start);
     this.recent = new RecentRows(this.rows, start, this.#reach);
     this.patience = new Patience(options, state?.patience);
+    this.sample = new IdSample(this.rows);
+    this.clock = new Clock(this.rows, this.recent, options);
   }
 
   get restoring(): boolean {
@@ -79,9 +88,24 @@ export class Side {
     return this.rows.end - this.position;
   }
 
-  /** Rows read since the matches last got anywhere. */
-  get waiting(): number {
-    return this.position - this.frontier;
+  /** How many rows have been read since the newest that is in a pair. */
+  get dry(): number {
+    return this.position - this.#newestMatched;
+  }
+
+  /** How many unread rows the sample has looked at. */
+  get scouted(): number {
+    return this.sample.end - this.position;
+  }
+
+  /** Grows with the rows that the side has spent on the ground covered so far. Only its ratio to the other's counts. */
+  get density(): number {
+    return this.frontier + this.#capacity;
+  }
+
+  /** How far the side has read past the matches, in a unit that both sides share. */
+  get overshoot(): number {
+    return (this.position - this.frontier) / this.density;
   }
 
   /** The oldest held row leaves with the next read, whatever that row is. */
@@ -102,12 +126,24 @@ export class Side {
   feed(keys: Keys): void {
     this.rows.append(keys);
     const reloaded = Math.min(this.position, this.rows.end);
-    for (let row = this.recent.end; row < reloaded; row++) this.recent.push(this.rows.hash(row), this.#wasHeld(row));
+    for (let row = this.recent.end; row < reloaded; row++) {
+      const hash = this.rows.hash(row);
+      this.recent.push(hash, this.#wasHeld(row));
+      this.sample.step(hash);
+    }
   }
 
   /** The row of this side that has the id of `other`'s next row, held or not; or {@link NO_ROW}. */
   partnerOfNext({ rows, position }: Side, hash: number): number {
     return this.recent.first(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
+  }
+
+  /** Where this side had the id of `other`'s next row, if that is beyond reach and the sample remembers it. */
+  farPartnerOfNext({ rows, position, sample }: Side, hash: number): Place | undefined {
+    const place = this.sample.find(hash, rows, position);
+    if (!place || place.row >= this.recent.start) return undefined;
+    const isFarRepeat = sample.find(hash, rows, position)?.row !== position;
+    return isFarRepeat ? undefined : place;
   }
 
   nextIsRepeat(hash: number): boolean {
@@ -140,13 +176,18 @@ export class Side {
     return Math.max(0, this.frontier - row);
   }
 
-  /** Notes that `row` is in a pair, and gives up the rows that the matches have left far enough behind. */
+  /** Notes that `row`, which is held or has just been skipped, is in a pair. */
   match(row: number): void {
     if (this.recent.isHeld(row)) this.#letGo(row);
+    if (row > this.#newestMatched) this.#newestMatched = row;
     this.decided.matched.push(row);
-    this.patience.observe(this.lateness(row));
-    this.frontier = Math.max(this.frontier, Math.min(row, this.#lastMatched));
-    this.#lastMatched = row;
+    this.patience.countMatch();
+  }
+
+  /** Moves the frontier towards `row`, and gives up the rows that it has left far enough behind. */
+  progress(row: number): void {
+    this.frontier = Math.min(row, this.#nextFrontier);
+    this.#nextFrontier = row;
     while (this.oldest + this.patience.rows <= this.frontier) this.giveUp(this.oldest);
   }
 
@@ -170,7 +211,7 @@ export class Side {
       held: held.toString('base64'),
       oldest,
       frontier,
-      lastMatched: this.#lastMatched,
+      nextFrontier: this.#nextFrontier,
       patience: this.patience.state(),
     };
   }

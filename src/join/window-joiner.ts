@@ -4,12 +4,12 @@ import { Course, courseState } from './course.ts';
 import { sampleWeight } from './id-sample.ts';
 import { seededHash } from './id-table.ts';
 import type { Joiner, Outcome, Supply } from './joiner.ts';
-import { countDistance, isDue, keep, type Measurements, measurements, noMeasurements } from './measurements.ts';
+import { type Measurements, measurements } from './measurements.ts';
+import { Meter } from './meter.ts';
 import { Pacer } from './pacer.ts';
-import type { WindowOptions } from './patience.ts';
 import { NO_ROW } from './recent-rows.ts';
 import { Side, sideState } from './side.ts';
-import { Survey } from './survey.ts';
+import type { WindowOptions } from './window-options.ts';
 
 export type { WindowOptions };
 
@@ -19,6 +19,7 @@ export const windowSnapshot = z.object({
   course: courseState,
   measurements,
 });
+/** Names rows, never ids: a restore feeds the rows within reach again and marks those that were held. */
 export type WindowSnapshot = z.infer<typeof windowSnapshot>;
 
 /** Pairs equal ids, once each, while holding a bounded number of unmatched rows. See docs/window.md. */
@@ -26,17 +27,15 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
   readonly #options: WindowOptions;
   readonly #sides: Record<Role, Side>;
   readonly #course: Course;
-  readonly #survey: Survey;
   readonly #pacer: Pacer;
-  readonly #measured: Measurements;
+  readonly #meter: Meter;
 
   constructor(options: WindowOptions, snapshot?: WindowSnapshot) {
     this.#options = options;
     this.#sides = byRole((role) => new Side(role, options, snapshot?.[role]));
     this.#course = new Course(snapshot?.course);
-    this.#survey = new Survey(this.#sides, this.#course);
-    this.#pacer = new Pacer(options, this.#sides, this.#course, this.#survey);
-    this.#measured = snapshot ? structuredClone(snapshot.measurements) : noMeasurements();
+    this.#pacer = new Pacer(this.#sides, this.#course);
+    this.#meter = new Meter(snapshot?.measurements);
   }
 
   get done(): boolean {
@@ -52,9 +51,7 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
   }
 
   feed(role: Role, keys: Keys): void {
-    const side = this.#sides[role];
-    side.feed(keys);
-    while (this.#survey.lookahead(side) < Math.min(0, side.unread)) this.#survey.step(side);
+    this.#sides[role].feed(keys);
   }
 
   end(role: Role): void {
@@ -69,6 +66,7 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
       this.#read(turn, turn === leader ? follower : leader);
       turn = this.#pacer.next(supply);
     }
+    // With nothing left to wait for, nothing held can find a partner.
     if (turn.length === 0) {
       for (const side of [leader, follower]) while (side.held > 0) side.giveUp(side.oldest);
     }
@@ -112,7 +110,7 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
   }
 
   measurements(): Measurements {
-    return structuredClone(this.#measured);
+    return this.#meter.measurements();
   }
 
   snapshot(): WindowSnapshot {
@@ -123,14 +121,12 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
     };
   }
 
+  /** Reads the next row of `side`, which is a repeat, or has a partner waiting, or else waits for one. */
   #read(side: Side, other: Side): void {
     const row = side.position;
     const hash = side.rows.hash(row);
-    if (this.#survey.lookahead(side) === 0) this.#survey.step(side, hash);
-    const times = side.role === 'leader' ? this.#measured.times.leader : this.#measured.times.follower;
-    if (isDue(times)) {
-      if (side.rows.time(row) !== 0) keep(times, side.rows.time(row));
-    }
+    if (side.scouted === 0) this.#course.survey(side, other, hash);
+    this.#meter.reading(side);
 
     if (side.nextIsRepeat(hash)) {
       side.decided.duplicates.push(row);
@@ -138,35 +134,41 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
       return;
     }
     const partner = other.partnerOfNext(side, hash);
-    if (other.holds(partner)) {
-      countDistance(this.#measured.found, other.lateness(partner), 1);
-      if (isDue(this.#measured.timePairs)) this.#keepTimes(side, other.rows.time(partner));
-      side.skip(hash);
-      side.match(row);
-      other.match(partner);
+    if (!other.holds(partner)) {
+      this.#checkMissed(side, other, hash, partner);
+      side.hold(hash);
       return;
     }
-    if (partner !== NO_ROW) {
-      this.#missed(side, other, partner, other.rows.time(partner), 1);
-    } else {
-      const far = this.#survey.recall(side, hash);
-      if (far && far.row < other.recent.start) {
-        this.#missed(side, other, far.row, far.time, sampleWeight(other.position - far.row));
-      }
+    this.#meter.found(side, other, partner);
+    observeLateness(side, other, other.lateness(partner));
+    side.skip(hash);
+    side.match(row);
+    other.match(partner);
+    // The frontiers move together or not at all. A straggler's match with an old row of the other side says nothing
+    // of how far that side has got: were it to move this frontier, this side could run away from a stalled peer.
+    if (partner >= other.frontier) {
+      side.progress(row);
+      other.progress(partner);
     }
-    side.hold(hash);
   }
 
-  #missed(side: Side, other: Side, partner: number, time: number, weight: number): void {
-    const age = other.position - partner;
-    other.patience.observe(age);
-    countDistance(this.#measured.missed, age, weight);
-    if (isDue(this.#measured.timePairs)) this.#keepTimes(side, time);
+  /** Has the partner of the next row left already? Within reach that is known exactly; beyond it, by the sample. */
+  #checkMissed(side: Side, other: Side, hash: number, partner: number): void {
+    const near = partner !== NO_ROW;
+    const place = near ? { row: partner, time: other.rows.time(partner) } : other.farPartnerOfNext(side, hash);
+    if (!place) return;
+    const age = other.position - place.row;
+    observeLateness(side, other, age);
+    this.#meter.missed(side, place.time, age, near ? 1 : sampleWeight(age));
   }
+}
 
-  #keepTimes(side: Side, otherTime: number): void {
-    const time = side.rows.time(side.position);
-    if (time === 0 || otherTime === 0) return;
-    keep(this.#measured.timePairs, side.role === 'leader' ? [time, otherTime] : [otherTime, time]);
-  }
+/**
+ * A row of `side` came this many of `other`'s rows late. Both sides learn from it: disorder shows only on the side
+ * that happens to be read ahead, and after the next silence that may be the other one.
+ */
+function observeLateness(side: Side, other: Side, lateness: number): void {
+  if (lateness === 0) return;
+  other.patience.observe(lateness);
+  side.patience.observe(Math.ceil(lateness * Math.max(1, side.density / other.density)));
 }

@@ -1,3 +1,6 @@
+import type { Role } from '../batch.ts';
+import { median } from './quantile.ts';
+
 /** How the follower's clock reads against the leader's: `followerTime = (leaderTime + offset) * scale`. */
 export interface ClockOffset {
   /** 1 when the units agree; 1000 when the leader counts seconds and the follower milliseconds; 0.001 the other way. */
@@ -9,9 +12,10 @@ export interface ClockOffset {
 /** One example's event time at the leader and at the follower. */
 export type TimePair = readonly [leader: number, follower: number];
 
-/** The value below which this share of `values` lies. There must be at least one. */
-export function quantile(values: readonly number[], share: number): number {
-  return Float64Array.from(values).sort()[Math.round(share * (values.length - 1))];
+/** The pair of `role`'s own time and its peer's, unless either is missing. */
+export function timePair(role: Role, own: number, peer: number): TimePair | undefined {
+  if (Number.isNaN(own) || Number.isNaN(peer)) return undefined;
+  return role === 'leader' ? [own, peer] : [peer, own];
 }
 
 /** Epoch times in two units differ by a power of 1000, give or take this factor: decades of skew. */
@@ -30,10 +34,6 @@ export function scaleBetween(leaderTime: number, followerTime: number): number {
 /** By medians, so that wild dates and slow conversions do not move it. */
 export function fitClocks(pairs: readonly TimePair[]): ClockOffset | undefined {
   if (pairs.length === 0) return undefined;
-  const median = (of: (pair: TimePair) => number): number => quantile(pairs.map(of), 0.5);
-  const scale = scaleBetween(
-    median(([leader]) => leader),
-    median(([, follower]) => follower),
-  );
-  return { scale, offset: median(([leader, follower]) => follower / scale - leader) };
+  const scale = scaleBetween(median(pairs.map(([leader]) => leader)), median(pairs.map(([, follower]) => follower)));
+  return { scale, offset: median(pairs.map(([leader, follower]) => follower / scale - leader)) };
 }
