@@ -72,8 +72,7 @@ export class Pacer {
   #despite(silent: Side, supply: Supplies): Turn {
     const side = this.#other(silent);
     if (side.unread === 0) return this.#unended();
-    if (side.free) return side;
-    if (!side.stretched && silent.holds(silent.partnerOfNext(side, side.rows.hash(side.position)))) return side;
+    if (side.free || needsNoSlot(side, silent)) return side;
 
     // A sparse side may take hours to fill its window. If all the rows that its clock is read from are still
     // waiting, their partners may lie further on in this side.
@@ -139,6 +138,12 @@ function isOut(side: Side, supply: Supplies): boolean {
 /** The row this far past the side's position has not been fed, and is to be had for the asking. */
 function isAwaited(side: Side, supply: Supplies, distance: number): boolean {
   return side.unread <= distance && !side.ended && supply[side.role] === 'flowing';
+}
+
+/** The side's next row matches or is a repeat, so even a full window can take it. */
+function needsNoSlot(side: Side, other: Side): boolean {
+  const hash = side.rows.hash(side.position);
+  return !side.stretched && (side.nextIsRepeat(hash) || other.holds(other.partnerOfNext(side, hash)));
 }
 
 function canScout(side: Side, supply: Supplies): boolean {

@@ -17,8 +17,6 @@ const MEMORY = 7 / 8;
  */
 export class Patience {
   rows: number;
-  /** The least that recent matches call for. `rows` shrinks towards it. */
-  needed = 0;
   readonly #options: WindowOptions;
   /** The greatest lateness in recent memory. */
   #worst: number;
@@ -26,36 +24,37 @@ export class Patience {
 
   constructor(options: WindowOptions, state: PatienceState = { rows: reachOf(options), worst: 0, matches: 0 }) {
     this.#options = options;
-    this.rows = Math.min(state.rows, reachOf(options));
     this.#worst = state.worst;
     this.#matches = state.matches;
-    this.#adapt();
+    this.rows = Math.max(Math.min(state.rows, reachOf(options)), this.#target());
+  }
+
+  /**
+   * The least that recent matches call for, which `rows` shrinks towards. It counts only once the matches span far
+   * more than the worst lateness: before that, a later one may not have had the time to show.
+   */
+  get needed(): number {
+    return this.#matches < WARM_UP + 2 * MARGIN * this.#worst ? this.rows : this.#target();
   }
 
   /** A record's partner came when the matches were `lateness` rows past it, whether or not it was still held. */
   observe(lateness: number): void {
     if (lateness <= this.#worst) return;
     this.#worst = Math.min(lateness, reachOf(this.#options));
-    this.#adapt();
+    this.rows = Math.max(this.rows, this.#target());
   }
 
   countMatch(): void {
-    if (++this.#matches % this.#options.maxMatchingWindow === 0) {
-      this.rows = Math.floor(this.rows / 2);
-      this.#worst = Math.floor(this.#worst * MEMORY);
-      this.#adapt();
-    } else if (this.#matches === WARM_UP) {
-      this.#adapt();
-    }
+    if (++this.#matches % this.#options.maxMatchingWindow !== 0) return;
+    this.#worst = Math.floor(this.#worst * MEMORY);
+    this.rows = Math.max(Math.floor(this.rows / 2), this.#target());
   }
 
   state(): PatienceState {
     return { rows: this.rows, worst: this.#worst, matches: this.#matches };
   }
 
-  #adapt(): void {
-    const needed = Math.max(this.#options.minMatchingWindow, Math.min(MARGIN * this.#worst, reachOf(this.#options)));
-    this.rows = Math.max(this.rows, needed);
-    this.needed = this.#matches < WARM_UP ? this.rows : needed;
+  #target(): number {
+    return Math.max(this.#options.minMatchingWindow, Math.min(MARGIN * this.#worst, reachOf(this.#options)));
   }
 }

@@ -2,11 +2,13 @@ import type { RowBuffer } from './row-buffer.ts';
 
 export const NO_ROW = -1;
 
+const BUCKETS_PER_ROW = 4;
+
 /**
  * Finds ids among the last `reach` rows that a side has read, and knows which of those rows are held.
  *
- * Rows with the same hash bucket are chained from newest to oldest, as in deflate. Nothing is ever removed:
- * a search stops where its chain runs out of reach.
+ * Rows with the same hash bucket are chained from newest to oldest, as in deflate. Nothing is ever removed: a search
+ * goes by age, 1 being the newest row, and stops where its chain runs out of reach.
  */
 export class RecentRows {
   /** The oldest row within reach. */
@@ -15,11 +17,14 @@ export class RecentRows {
   end: number;
   readonly #rows: RowBuffer;
   readonly #reach: number;
-  /** The newest row of each bucket. Rows are doubles because an endless job outlives 32 bits. */
-  #heads = new Float64Array(32).fill(NO_ROW);
+  /**
+   * The low 32 bits of each bucket's newest row. A bucket that is unused, or was last used 2^32 rows ago, may lead
+   * into another's chain. That is harmless, since every id is compared.
+   */
+  #heads = new Int32Array(16 * BUCKETS_PER_ROW);
   // Rings, indexed by the low bits of the row. They grow on demand, so a generous window costs nothing until used.
-  #previous = new Float64Array(16);
-  #hashes = new Int32Array(16);
+  /** For each row its hash, then how much older the next row of its chain is. */
+  #links = new Int32Array(2 * 16);
   #held = new Uint8Array(16);
   #mask = 15;
 
@@ -33,7 +38,11 @@ export class RecentRows {
   push(hash: number, held: boolean): void {
     if (this.end - this.start >= this.#reach) this.start++;
     if (this.end - this.start > this.#mask) this.#grow();
-    this.#link(this.end++, hash, held);
+    const slot = this.end & this.#mask;
+    this.#links[2 * slot] = hash;
+    this.#links[2 * slot + 1] = this.#newestAge(hash);
+    this.#held[slot] = held ? 1 : 0;
+    this.#heads[hash & (this.#heads.length - 1)] = this.end++;
   }
 
   isHeld(row: number): boolean {
@@ -45,46 +54,45 @@ export class RecentRows {
   }
 
   has(hash: number, bytes: Uint8Array, start: number, end: number): boolean {
-    return this.#search(this.#heads[hash & (this.#heads.length - 1)], hash, bytes, start, end) !== NO_ROW;
+    return this.#search(this.#newestAge(hash), hash, bytes, start, end) !== NO_ROW;
   }
 
   /** The oldest row with this id, which is the only one that can be held; or {@link NO_ROW}. */
   first(hash: number, bytes: Uint8Array, start: number, end: number): number {
-    let first = NO_ROW;
-    let from = this.#heads[hash & (this.#heads.length - 1)];
-    for (;;) {
-      const row = this.#search(from, hash, bytes, start, end);
-      if (row === NO_ROW) return first;
-      if (this.isHeld(row)) return row;
-      first = row;
-      from = this.#previous[row & this.#mask];
+    let row = this.#search(this.#newestAge(hash), hash, bytes, start, end);
+    while (row !== NO_ROW && !this.isHeld(row)) {
+      const older = this.#search(this.end - row + this.#links[2 * (row & this.#mask) + 1], hash, bytes, start, end);
+      if (older === NO_ROW) break;
+      row = older;
     }
+    return row;
   }
 
-  #search(from: number, hash: number, bytes: Uint8Array, start: number, end: number): number {
-    for (let row = from; row >= this.start; row = this.#previous[row & this.#mask]) {
-      if (this.#hashes[row & this.#mask] === hash && this.#rows.hasId(row, bytes, start, end)) return row;
+  /** The age of the bucket's newest row. It is beyond reach if there is none. */
+  #newestAge(hash: number): number {
+    const age = (this.end - this.#heads[hash & (this.#heads.length - 1)]) | 0;
+    return age > 0 ? age : this.#mask + 2;
+  }
+
+  #search(fromAge: number, hash: number, bytes: Uint8Array, start: number, end: number): number {
+    const links = this.#links;
+    for (let age = fromAge, oldest = this.end - this.start; age <= oldest; ) {
+      const row = this.end - age;
+      const slot = row & this.#mask;
+      if (links[2 * slot] === hash && this.#rows.hasId(row, bytes, start, end)) return row;
+      age += links[2 * slot + 1];
     }
     return NO_ROW;
   }
 
-  #link(row: number, hash: number, held: boolean): void {
-    const bucket = hash & (this.#heads.length - 1);
-    const slot = row & this.#mask;
-    this.#previous[slot] = this.#heads[bucket];
-    this.#hashes[slot] = hash;
-    this.#held[slot] = held ? 1 : 0;
-    this.#heads[bucket] = row;
-  }
-
   #grow(): void {
-    const [hashes, held, mask] = [this.#hashes, this.#held, this.#mask];
-    const capacity = hashes.length * 2;
-    this.#heads = new Float64Array(capacity * 2).fill(NO_ROW);
-    this.#previous = new Float64Array(capacity);
-    this.#hashes = new Int32Array(capacity);
+    const [links, held, mask, end] = [this.#links, this.#held, this.#mask, this.end];
+    const capacity = held.length * 2;
+    this.#heads = new Int32Array(capacity * BUCKETS_PER_ROW);
+    this.#links = new Int32Array(2 * capacity);
     this.#held = new Uint8Array(capacity);
     this.#mask = capacity - 1;
-    for (let row = this.start; row < this.end; row++) this.#link(row, hashes[row & mask], held[row & mask] === 1);
+    this.end = this.start;
+    for (let row = this.start; row < end; row++) this.push(links[2 * (row & mask)], held[row & mask] === 1);
   }
 }
