@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events';
+
 interface Waiter {
   isReady(): boolean;
   release(): void;
@@ -14,6 +16,8 @@ export class Waiters {
   /** Resolves when a `check` finds it ready, when the time is up or when the signal fires. */
   wait(isReady: () => boolean, waitMs: number, signal?: AbortSignal): Promise<void> {
     if (waitMs <= 0 || signal?.aborted || isReady()) return Promise.resolve();
+    // One signal may stop dozens of reads, which Node would report as a leak.
+    if (signal) setMaxListeners(0, signal);
 
     return new Promise((resolve) => {
       const release = () => {

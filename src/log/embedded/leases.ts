@@ -6,7 +6,7 @@ import type { Member, Membership, ShareOptions } from '../log.ts';
 import type { Store } from './store.ts';
 
 /** How soon a member notices that another has come or gone. */
-const LOOK_MS = 200;
+const LOOK_MS = 500;
 const HOST = hostname();
 
 interface Lease {

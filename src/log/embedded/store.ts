@@ -1,13 +1,13 @@
 import { mkdirSync, realpathSync, statfsSync } from 'node:fs';
 import { constants } from 'node:os';
+import { join } from 'node:path';
 import { type Database, type DatabaseOptions, type Key, open, type RootDatabase } from 'lmdb';
 import { BlockjoinError, messageOf } from '../../errors.ts';
 import { Waiters } from '../waiters.ts';
+import { Bell } from './bell.ts';
 
 /** Raise it with any change to the tables that an earlier release would misread. */
 const FORMAT_VERSION = 1;
-/** How soon a waiting read sees what another process or thread has committed. */
-const POLL_MS = 40;
 /** Left free on the disk, because even deleting from LMDB writes new pages. */
 const RESERVE_BYTES = 4 << 20;
 
@@ -30,8 +30,8 @@ export class Store {
   readonly #root: RootDatabase<number, string>;
   readonly #directory: string;
   readonly #waiters = new Waiters();
+  readonly #bell: Bell;
   #queue: Change[] = [];
-  #poll: NodeJS.Timeout | undefined;
   #users = 0;
 
   /** Each call must be matched by a `release`. */
@@ -61,6 +61,7 @@ export class Store {
       const versions = `format ${version}, and this release reads up to ${FORMAT_VERSION}`;
       throw new BlockjoinError('UNSUPPORTED_VERSION', `The log at ${directory} has ${versions}. Upgrade blockjoin.`);
     }
+    this.#bell = new Bell(join(directory, 'bell'), () => this.wake());
   }
 
   table<V, K extends Key>(name: string, options: DatabaseOptions = {}): Database<V, K> {
@@ -94,27 +95,24 @@ export class Store {
     if (bavail * bsize < bytes + RESERVE_BYTES) throw diskFull(this.#directory);
   }
 
-  async wait(isReady: () => boolean, waitMs: number, signal?: AbortSignal): Promise<void> {
-    this.#poll ??= setInterval(() => this.wake(), POLL_MS).unref();
-    await this.view(() => this.#waiters.wait(isReady, waitMs, signal));
+  wait(isReady: () => boolean, waitMs: number, signal?: AbortSignal): Promise<void> {
+    return this.view(() => this.#waiters.wait(isReady, waitMs, signal));
   }
 
   /** Has every waiter look again. */
   wake(): void {
-    if (this.#waiters.size > 0) return this.view(() => this.#waiters.check());
-    clearInterval(this.#poll);
-    this.#poll = undefined;
+    if (this.#waiters.size > 0) this.view(() => this.#waiters.check());
   }
 
   async release(): Promise<void> {
     this.#flush();
     if (--this.#users > 0) return;
-    clearInterval(this.#poll);
+    this.#bell.close();
     stores.delete(this.#directory);
     await this.#root.close();
   }
 
-  /** Synchronous, because LMDB's background commits cost twice the CPU and fail with unhandled rejections. */
+  /** Synchronous, because LMDB's background commits cost more CPU and fail with unhandled rejections. */
   #flush(): void {
     const changes = this.#queue;
     if (changes.length === 0) return;
@@ -127,6 +125,7 @@ export class Store {
       for (const change of changes) change.reject(explain(error, this.#directory));
     }
     this.wake();
+    this.#bell.ring();
   }
 
   #attempt(change: Change): () => void {
