@@ -14,8 +14,6 @@ const STARTED = 'Kafka Server started';
 
 /** Replication of one, no pause before a group's first assignment, and small internal topics. */
 const SINGLE_NODE = {
-  'node.id': 1,
-  'process.roles': 'broker,controller',
   'controller.listener.names': 'CONTROLLER',
   'inter.broker.listener.name': 'PLAINTEXT',
   'offsets.topic.num.partitions': 2,
@@ -35,6 +33,15 @@ export interface Listener {
   readonly name: string;
   readonly protocol: 'PLAINTEXT' | 'SSL' | 'SASL_PLAINTEXT' | 'SASL_SSL';
   readonly port: number;
+  /** Where clients are told to go, if a proxy stands in front. */
+  readonly advertisedPort?: number;
+}
+
+/** What the nodes of a cluster share. The first is its controller. */
+interface Cluster {
+  readonly id: string;
+  readonly controllerPort: number;
+  nodes: number;
 }
 
 export interface BrokerOptions {
@@ -42,6 +49,8 @@ export interface BrokerOptions {
   readonly port?: number;
   /** Where to keep the data. Default: a temporary folder, which `close` removes. */
   readonly directory?: string;
+  /** Makes it one more broker in this one's cluster. */
+  readonly beside?: Broker;
   readonly jvmOptions?: readonly string[];
   /** Beside the plaintext one. */
   readonly listeners?: readonly Listener[];
@@ -54,23 +63,30 @@ export interface BrokerOptions {
 /** A real Apache Kafka node in KRaft mode, on the loopback interface. */
 export class Broker {
   readonly brokers: string[];
+  readonly directory: string;
   readonly #options: BrokerOptions;
   readonly #port: number;
-  readonly #directory: string;
+  readonly #cluster: Cluster;
+  readonly #nodeId: number;
   #process: ChildProcess | undefined;
   #exited = Promise.resolve('');
 
   static async create(options: BrokerOptions = {}): Promise<Broker> {
     const port = options.port ?? (await freePort());
     const directory = options.directory ?? (await mkdtemp(join(tmpdir(), 'blockjoin-kafka-')));
-    return new Broker(options, port, resolve(directory));
+    const cluster = options.beside
+      ? options.beside.#cluster
+      : { id: randomBytes(16).toString('base64url'), controllerPort: await freePort(), nodes: 0 };
+    return new Broker(options, port, resolve(directory), cluster);
   }
 
-  private constructor(options: BrokerOptions, port: number, directory: string) {
+  private constructor(options: BrokerOptions, port: number, directory: string, cluster: Cluster) {
     this.brokers = [`localhost:${port}`];
     this.#options = options;
     this.#port = port;
-    this.#directory = directory;
+    this.directory = directory;
+    this.#cluster = cluster;
+    this.#nodeId = ++cluster.nodes;
   }
 
   get pid(): number | undefined {
@@ -123,33 +139,37 @@ export class Broker {
   async close(): Promise<void> {
     if (this.#options.directory !== undefined) return this.stop();
     await this.stop('SIGKILL');
-    await rm(this.#directory, { recursive: true, force: true });
+    await rm(this.directory, { recursive: true, force: true });
   }
 
   /** Writes the properties file and returns its path. The first time, it also formats the data folder. */
   async #configure(): Promise<string> {
-    const { listeners: more = [], properties, formatArguments = [] } = this.#options;
-    const controller: Listener = { name: 'CONTROLLER', protocol: 'PLAINTEXT', port: await freePort() };
+    const { beside, listeners: more = [], properties, formatArguments = [] } = this.#options;
+    const controller: Listener = { name: 'CONTROLLER', protocol: 'PLAINTEXT', port: this.#cluster.controllerPort };
     const served: Listener[] = [{ name: 'PLAINTEXT', protocol: 'PLAINTEXT', port: this.#port }, ...more];
     const all = [...served, controller];
-    const data = join(this.#directory, 'data');
+    const data = join(this.directory, 'data');
 
     const settings = {
       ...SINGLE_NODE,
+      'node.id': this.#nodeId,
+      'process.roles': beside ? 'broker' : 'broker,controller',
       'log.dirs': data,
       'controller.quorum.voters': `1@${LOOPBACK}:${controller.port}`,
-      listeners: all.map(({ name, port }) => `${name}://${LOOPBACK}:${port}`).join(),
-      'advertised.listeners': served.map(({ name, port }) => `${name}://localhost:${port}`).join(),
+      listeners: (beside ? served : all).map(({ name, port }) => `${name}://${LOOPBACK}:${port}`).join(),
+      'advertised.listeners': served
+        .map((each) => `${each.name}://localhost:${each.advertisedPort ?? each.port}`)
+        .join(),
       'listener.security.protocol.map': all.map(({ name, protocol }) => `${name}:${protocol}`).join(),
       ...properties,
     };
-    const path = join(this.#directory, 'server.properties');
+    const path = join(this.directory, 'server.properties');
     const lines = Object.entries(settings).map(([key, value]) => `${key}=${String(value).replaceAll('\\', '\\\\')}\n`);
-    await mkdir(this.#directory, { recursive: true });
+    await mkdir(this.directory, { recursive: true });
     await writeFile(path, lines.join(''));
 
     if (!existsSync(join(data, 'meta.properties'))) {
-      const clusterId = `--cluster-id=${randomBytes(16).toString('base64url')}`;
+      const clusterId = `--cluster-id=${this.#cluster.id}`;
       await runKafkaTool('kafka.tools.StorageTool', ['format', clusterId, '--config', path, ...formatArguments]);
     }
     return path;

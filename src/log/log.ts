@@ -63,7 +63,8 @@ export interface Topic {
 export interface Writer {
   /**
    * Adds all of `writes` or none, durably. One call at a time. After any rejection the outcome is unknown and this
-   * writer is spent: take a new one and read what the log holds.
+   * writer is spent: take a new one and read what the log holds. The entries may become readable a moment after
+   * this resolves, partition by partition; until then a page there has `next < end`.
    * @throws `FENCED` once another holder of the same id exists, unless there is nothing to write.
    */
   commit(writes: readonly Write[]): Promise<void>;
@@ -82,7 +83,10 @@ export interface ShareOptions {
 export interface Membership {
   /** This member's partitions, each time they change. Outlasts outages, and ends after `leave`. */
   readonly assignments: AsyncIterable<readonly number[]>;
-  /** Asks the group afresh whether the partition is this member's. False when it cannot tell. */
+  /**
+   * Asks the group afresh whether the partition is this member's. False when it cannot tell, as in an outage or a
+   * rebalance, which may end with no change of `assignments`: ask again.
+   */
   owns(partition: number): Promise<boolean>;
   leave(): Promise<void>;
 }
@@ -111,7 +115,7 @@ export interface Log {
   writer(id: string): Promise<Writer>;
 
   share(group: string, options: ShareOptions): Promise<Membership>;
-  /** The live members of a group; none if there is no such group. */
+  /** The live members of a group; none if there is no such group. In mid-rebalance they may have no partitions. */
   members(group: string): Promise<Member[]>;
 
   /** Creates those that are missing, never to expire by time, and waits until all can be used. */

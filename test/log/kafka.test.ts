@@ -1,6 +1,236 @@
-import { describe } from 'vitest';
+import { createHook } from 'node:async_hooks';
+import { randomBytes } from 'node:crypto';
+import kafkajs from 'kafkajs';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { openLog } from '../../src/log/open.ts';
 import { brokers } from '../support/kafka.ts';
 import { keepsTheContract } from './contract.ts';
+import {
+  closeAfterTest,
+  eventually,
+  message,
+  messages,
+  newTopic,
+  readAll,
+  readTexts,
+  uniqueName,
+  withCode,
+} from './fixtures.ts';
+import { outlivesProcesses } from './processes.ts';
 
-describe.skipIf(!brokers)('on Kafka', () => keepsTheContract(() => openLog({ brokers })));
+/** The least that a broker takes by default. */
+const SHORTEST_SESSION_MS = 6000;
+
+const open = async (settings = {}) => closeAfterTest(await openLog({ brokers, ...settings }));
+
+/** The public API of kafkajs plays the clients that are not ours. */
+async function stock(kind: 'admin' | 'producer' | 'consumer', options = {}) {
+  const kafka = new kafkajs.Kafka({
+    brokers,
+    logLevel: kafkajs.logLevel.NOTHING,
+    retry: { initialRetryTime: 20, retries: 10 },
+  });
+  const client = kafka[kind](options);
+  await client.connect();
+  onTestFinished(() => client.disconnect());
+  return client;
+}
+
+/** A topic that someone else created, with settings of their own. */
+async function foreignTopic(log, settings = {}) {
+  const name = uniqueName();
+  const configEntries = Object.entries(settings).map(([setting, value]) => ({ name: setting, value }));
+  await (await stock('admin')).createTopics({
+    topics: [{ topic: name, numPartitions: 1, configEntries }],
+    waitForLeaders: false,
+  });
+  return newTopic(log, { name });
+}
+
+async function begin(at, transactionalId = uniqueName()) {
+  const transaction = await (await stock('producer', { transactionalId })).transaction();
+  const send = (value: string, key = null) =>
+    transaction.send({ topic: at.topic, messages: [{ key, value, partition: 0 }] });
+  return { send, commit: () => transaction.commit(), abort: () => transaction.abort() };
+}
+
+describe.skipIf(!brokers)('on Kafka', () => {
+  keepsTheContract(() => openLog({ brokers }));
+  describe('processes', () => outlivesProcesses({ brokers }, SHORTEST_SESSION_MS));
+
+  describe('transactions of others', () => {
+    test('aborted records stay hidden when transactions overlap and keys look like markers, from any offset', async () => {
+      const log = await open();
+      const at = await newTopic(log);
+      const likeAbortMarker = Buffer.alloc(4);
+      const [first, second, good] = [await begin(at), await begin(at), await begin(at)];
+      await first.send('aborted', likeAbortMarker);
+      await second.send('aborted');
+      await good.send('kept 2', likeAbortMarker);
+      await first.send('aborted');
+      await log.append(at, messages('kept 4'));
+      await second.send('aborted');
+      await second.abort();
+      await first.send('aborted');
+      await first.abort();
+      await good.commit();
+
+      const all = await readAll(log, at);
+      expect(all.map(({ value }) => String(value))).toEqual(['kept 2', 'kept 4']);
+      for (let from = 0; from < (await log.bounds(at)).end; from++) {
+        const expected = all.filter(({ offset }) => offset >= from);
+        expect(await readAll(log, at, from)).toEqual(expected);
+        expect((await log.read(at, from, { maxBytes: 1 })).entries).toEqual(
+          expected.filter(({ offset }) => offset === from),
+        );
+      }
+    });
+
+    test('a producer that aborts and then commits is read from its commit on', async () => {
+      const log = await open();
+      const at = await newTopic(log);
+      const producer = await stock('producer', { transactionalId: uniqueName() });
+      for (const value of ['abort', 'commit', 'abort', 'commit']) {
+        const transaction = await producer.transaction();
+        await transaction.send({ topic: at.topic, messages: [{ value }] });
+        await transaction[value]();
+      }
+
+      expect(await readTexts(log, at)).toEqual(['commit', 'commit']);
+    });
+
+    test('an open transaction holds reads back but counts in the end, until its id is taken over', async () => {
+      const log = await open();
+      const at = await newTopic(log);
+      const id = uniqueName();
+      await log.read(at, 0, { waitMs: 1 });
+      await (await begin(at, id)).send('abandoned');
+      await log.append(at, messages('behind it'));
+
+      expect(await log.read(at, 0)).toEqual({ entries: [], next: 0, end: 2 });
+      expect(await log.read(at, 0, { waitMs: 1 })).toEqual({ entries: [], next: 0, end: 2 });
+      await log.writer(id);
+      expect(await log.read(at, 0)).toMatchObject({ entries: [{ offset: 1 }], next: 3, end: 3 });
+    });
+  });
+
+  describe('other clients', () => {
+    test('a stock consumer reads what we commit', async () => {
+      const log = await open();
+      const at = await newTopic(log);
+      const sent = { ...message('value', 'key'), contentType: 'text/plain' };
+      await (await log.writer(uniqueName())).commit([{ at, messages: [sent] }]);
+
+      const received = [];
+      const consumer = await stock('consumer', { groupId: uniqueName(), maxWaitTimeInMs: 50 });
+      await consumer.subscribe({ topic: at.topic, fromBeginning: true });
+      await consumer.run({ eachMessage: async (each) => void received.push(each.message) });
+      const headers = { 'content-type': Buffer.from('text/plain') };
+      await eventually(() => expect(received).toMatchObject([{ key: sent.key, value: sent.value, headers }]));
+    });
+
+    test("a stock producer's records come with their own times, and other headers are passed over", async () => {
+      const log = await open();
+      const at = await foreignTopic(log);
+      const nowMs = Date.now();
+      const sent = [
+        { value: 'a', timestamp: String(nowMs), headers: { trace: 'x', 'content-type': 'one', 'content-typo': 'y' } },
+        { value: 'b', timestamp: '999', headers: { 'content-type': 'two' } },
+        { value: 'c', timestamp: String(nowMs - 5) },
+      ];
+      await (await stock('producer')).send({ topic: at.topic, messages: sent });
+
+      expect((await readAll(log, at)).map(({ timestampMs, contentType }) => [timestampMs, contentType])).toEqual([
+        [nowMs, 'one'],
+        [999, 'two'],
+        [nowMs - 5, undefined],
+      ]);
+    });
+
+    test.each(['gzip', 'snappy', 'lz4', 'zstd'])(
+      'a topic that the broker compresses with %s can be read',
+      async (codec) => {
+        const log = await open();
+        const at = await foreignTopic(log, { 'compression.type': codec });
+        const rows = Array.from({ length: 20_000 }, (_, row) => `{"id":${row},"padding":"${'ab'.repeat(row % 200)}"}`);
+        const texts = [...rows, randomBytes(150_000).toString('base64')];
+        await log.append(
+          at,
+          texts.map((text) => message(text)),
+        );
+
+        expect((await readTexts(log, at)).join()).toBe(texts.join());
+      },
+    );
+  });
+
+  describe('topics and their limits', () => {
+    test('our topics never expire, and keep the time of arrival', async () => {
+      const log = await open();
+      const topics = [await newTopic(log), await newTopic(log, { compacted: true })];
+      const resources = topics.map(({ topic }) => ({ type: kafkajs.ConfigResourceTypes.TOPIC, name: topic }));
+      const described = (await (await stock('admin')).describeConfigs({ resources })).resources;
+      const settingsOf = ({ topic }) => {
+        const { configEntries } = described.find(({ resourceName }) => resourceName === topic);
+        return Object.fromEntries(configEntries.map(({ configName, configValue }) => [configName, configValue]));
+      };
+
+      const common = { 'retention.ms': '-1', 'retention.bytes': '-1', 'message.timestamp.type': 'LogAppendTime' };
+      expect(topics.map(settingsOf)).toMatchObject([
+        { ...common, 'cleanup.policy': 'delete' },
+        { ...common, 'cleanup.policy': 'compact' },
+      ]);
+      expect(await log.listTopics()).not.toContain('__transaction_state');
+    });
+
+    test('more replicas than brokers is refused with the reason', async () => {
+      const log = await open({ replicationFactor: 99 });
+      await expect(newTopic(log)).rejects.toMatchObject(withCode('BAD_PIPELINE', /replication factor of 99/));
+    });
+
+    test('a commit of many megabytes fits a topic with the default limit', async () => {
+      const log = await open();
+      const at = await foreignTopic(log);
+      const sent = Array.from({ length: 40 }, (_, index) => ({ key: null, value: Buffer.alloc(300_000, index) }));
+      await (await log.writer(uniqueName())).commit([{ at, messages: sent }]);
+
+      expect((await readAll(log, at)).map(({ value }) => value[0])).toEqual([...sent.keys()]);
+    });
+
+    test("a message over a topic's own limit is TOO_LARGE, and the next is not taken for a repeat of it", async () => {
+      const log = await open();
+      const at = await foreignTopic(log, { 'max.message.bytes': '1000' });
+      await log.append(at, messages('before'));
+
+      const refused = log.append(at, messages('x'.repeat(2000)));
+      const queued = log.append(at, messages('after'));
+      await expect(refused).rejects.toMatchObject(withCode('TOO_LARGE', 'max.message.bytes'));
+      await queued;
+      expect(await readTexts(log, at)).toEqual(['before', 'after']);
+    });
+  });
+
+  describe('at rest', () => {
+    async function countCreated(type: string, work: () => Promise<unknown>): Promise<number> {
+      let count = 0;
+      const hook = createHook({ init: (_, created) => void (count += Number(created === type)) }).enable();
+      await work().finally(() => hook.disable());
+      return count;
+    }
+
+    test('a waiting client sets no timers to speak of', async () => {
+      const log = await open();
+      const at = await newTopic(log);
+      expect(await countCreated('Timeout', () => log.read(at, 0, { waitMs: 300 }))).toBeLessThan(20);
+    });
+
+    test('waits that are given up do not each take a connection', async () => {
+      const log = await open();
+      const at = await newTopic(log);
+      const giveUpOften = async () => {
+        for (let count = 0; count < 30; count++) await log.read(at, 0, { waitMs: 1 });
+      };
+      expect(await countCreated('TCPWRAP', giveUpOften)).toBeLessThan(5);
+    });
+  });
+});

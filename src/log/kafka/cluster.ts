@@ -19,8 +19,6 @@ const MAX_PAUSE_MS = 500;
 const GROUP = 0;
 const TRANSACTION = 1;
 
-type Coordinated = Subject & ({ group: string } | { transactionalId: string });
-
 /** Finds the broker that a request must go to, and tries again when it has moved. */
 export class Cluster {
   readonly address: string;
@@ -54,7 +52,7 @@ export class Cluster {
         return await attempt();
       } catch (error) {
         if (!(error instanceof Setback)) throw error;
-        if (error.kind !== 'busy') this.forgetRoutes();
+        if (error.kind !== 'busy') this.#forgetRoutes();
         if (signal?.aborted || performance.now() - startMs > PATIENCE_MS[error.kind]) throw error;
       }
       await this.pause(pauseMs, signal);
@@ -64,11 +62,6 @@ export class Cluster {
   /** Ends early when the signal fires or the cluster is closed. */
   pause(pauseMs: number, signal?: AbortSignal): Promise<void> {
     return this.#pauses.wait(() => this.#closed, pauseMs, signal);
-  }
-
-  forgetRoutes(): void {
-    this.#leaders.clear();
-    this.#coordinators.clear();
   }
 
   async sendToAny<Reply>(call: Call<Reply>): Promise<Reply> {
@@ -107,7 +100,8 @@ export class Cluster {
     return Promise.all(replies);
   }
 
-  async sendToCoordinator<Reply>(subject: Coordinated, call: Call<Reply>): Promise<Reply> {
+  /** Sends to the coordinator of the subject's group or, if it has none, of its transactional id. */
+  async sendToCoordinator<Reply>(subject: Subject, call: Call<Reply>): Promise<Reply> {
     const [coordinatorType, groupId] = subject.group
       ? [GROUP, subject.group]
       : [TRANSACTION, subject.transactionalId ?? ''];
@@ -154,6 +148,11 @@ export class Cluster {
     this.#closed = true;
     this.#pool.close(closed(this.address));
     this.#pauses.releaseAll();
+  }
+
+  #forgetRoutes(): void {
+    this.#leaders.clear();
+    this.#coordinators.clear();
   }
 
   #findLeaders(topic: string): Promise<(Endpoint | undefined)[]> {

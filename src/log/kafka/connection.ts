@@ -4,7 +4,6 @@ import { BlockjoinError } from '../../errors.ts';
 import { diagnose, type Stage } from './diagnosis.ts';
 import { type Endpoint, formatEndpoint, openSocket, type Security } from './endpoint.ts';
 import { apiVersions, BROKER_TIMEOUT_MS, type Call } from './requests.ts';
-import type { SaslSettings } from './settings.ts';
 import { Wire } from './wire.ts';
 
 const CLIENT_ID = 'blockjoin';
@@ -32,11 +31,9 @@ export class Connection {
     this.broker = formatEndpoint(endpoint);
     this.#security = security;
     this.#onClose = onClose;
-    const sasl: SaslSettings | undefined = security.sasl && { ...security.sasl };
     this.#wire = new Wire({
       ...endpoint,
-      sasl,
-      connectionTimeout: IDLE_MS,
+      sasl: security.sasl,
       socketFactory: ({ onConnect }) => this.#watch(openSocket(endpoint, security, onConnect)),
     });
   }

@@ -31,7 +31,7 @@ export function splitIntoBatches(messages: readonly Message[]): Message[][] {
   return batches;
 }
 
-/** Ours, because the encoder of kafkajs copies each value seven times and sums its CRC in JavaScript. */
+/** Ours, because the encoder of kafkajs copies each value many times and sums its CRC in JavaScript. */
 export function encodeBatch(messages: readonly Message[], stamp: Stamp): Buffer {
   const room = Buffer.allocUnsafe(messages.reduce<number>((sum, message) => sum + maxSizeOf(message), FIELD.records));
   let end: number = FIELD.records;

@@ -174,6 +174,8 @@ declare module 'kafkajs/src/network/connection.js' {
     sasl?: { mechanism: string; username: string; password: string };
     connectionTimeout: number;
     enforceRequestTimeout: boolean;
+    /** How long before its SASL session ends a connection logs in again. */
+    reauthenticationThreshold: number;
   }
 
   export default class Connection {

@@ -29,9 +29,7 @@ export class Producer {
     const { transactionalId = null } = subject;
     const call = initProducerId({ transactionalId, transactionTimeout: TRANSACTION_TIMEOUT_MS });
     return cluster.persist(async () => {
-      const reply = await (transactionalId
-        ? cluster.sendToCoordinator({ ...subject, transactionalId }, call)
-        : cluster.sendToAny(call));
+      const reply = await (transactionalId ? cluster.sendToCoordinator(subject, call) : cluster.sendToAny(call));
       check(reply.errorCode, subject);
       return new Producer(cluster, transactionalId, reply.producerId, reply.producerEpoch);
     });

@@ -13,11 +13,9 @@ const MAX_FETCH_BYTES = 64 << 20;
 
 /**
  * A long poll at the end of a partition. Kafka cannot cancel one, short of closing its socket. So it outlives the read
- * that began it, and the next read at the same place takes it up: short or interrupted waits cost no requests.
+ * that began it, and the next read at the same place takes it up: interrupted waits neither reconnect nor pile up.
  */
 interface Watch {
-  /** What a read that stops waiting is told. */
-  readonly empty: Page;
   readonly waiters: Waiters;
   outcome?: Page | 'failed';
 }
@@ -37,31 +35,33 @@ export class Reader {
     if (waitMs <= 0) return readNow();
 
     try {
-      const key = `${at.topic}/${at.partition}/${from}/${maxBytes}`;
-      let watch = this.#watches.get(key);
-      if (!watch) {
-        const page = await readNow();
-        if (page.next > from || signal?.aborted) return page;
-        watch = this.#watches.get(key) ?? this.#watch(key, page, this.#fetch.bind(this, at, from, maxBytes));
-      }
-      const { waiters, empty } = watch;
-      await waiters.wait(() => watch.outcome !== undefined, waitMs, signal);
-      return watch.outcome === 'failed' ? await readNow() : (watch.outcome ?? empty);
+      // A long poll says nothing until it ends, so this is what tells a read that stops waiting where the end is.
+      const page = await readNow();
+      if (page.next > from || signal?.aborted) return page;
+
+      const watch = this.#watch(at, from, maxBytes);
+      await watch.waiters.wait(() => watch.outcome !== undefined, waitMs, signal);
+      if (watch.outcome === 'failed') return await readNow();
+      return watch.outcome && watch.outcome.next > from ? watch.outcome : page;
     } catch (error) {
       if (this.#cluster.isClosed) return { entries: [], next: from, end: from };
       throw error;
     }
   }
 
-  #watch(key: string, empty: Page, poll: (heldMs: number) => Promise<Page>): Watch {
-    const watch: Watch = { empty, waiters: new Waiters() };
+  #watch(at: At, from: number, maxBytes: number): Watch {
+    const key = `${at.topic}/${at.partition}/${from}/${maxBytes}`;
+    const begun = this.#watches.get(key);
+    if (begun) return begun;
+
+    const watch: Watch = { waiters: new Waiters() };
     const settle = (outcome: Watch['outcome']) => {
       this.#watches.delete(key);
       watch.outcome = outcome;
       watch.waiters.releaseAll();
     };
     this.#watches.set(key, watch);
-    poll(LONG_POLL_MS).then(settle, () => settle('failed'));
+    this.#fetch(at, from, maxBytes, LONG_POLL_MS).then(settle, () => settle('failed'));
     return watch;
   }
 

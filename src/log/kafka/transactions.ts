@@ -1,10 +1,11 @@
-import { hasCode } from '../../errors.ts';
+import { BlockjoinError, hasCode } from '../../errors.ts';
 import type { Write, Writer } from '../log.ts';
 import { strictWriter } from '../rules.ts';
 import type { Cluster } from './cluster.ts';
 import { Producer } from './producer.ts';
 import { check, OPERATION_NOT_ATTEMPTED } from './refusals.ts';
 import { addPartitionsToTxn, byTopic, endTxn } from './requests.ts';
+import { Setback } from './setback.ts';
 
 /** A commit takes three round trips, however many topics it touches: enlist, produce, end. */
 export async function openWriter(cluster: Cluster, transactionalId: string): Promise<Writer> {
@@ -40,8 +41,17 @@ export async function openWriter(cluster: Cluster, transactionalId: string): Pro
         if (!hasCode(error, 'UNREACHABLE', 'FENCED')) await end(false).catch(() => {});
         throw error;
       }
-      await cluster.persist(() => end(true));
+      await cluster.persist(() => end(true).catch(neverAgainIfUnanswered));
     },
     close: async () => {},
   });
+}
+
+/**
+ * Nothing in a request to end a transaction says which transaction it means. One that went unanswered may still be on
+ * its way, and would commit half of the next. So the writer is given up, and the next one's epoch disarms the request.
+ */
+function neverAgainIfUnanswered(error: unknown): never {
+  const unanswered = error instanceof Setback && error.kind === 'down';
+  throw unanswered ? new BlockjoinError('UNREACHABLE', error.message, { cause: error.cause }) : error;
 }

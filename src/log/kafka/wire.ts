@@ -3,6 +3,7 @@ import KafkajsConnection, { type ConnectionOptions, type Logger } from 'kafkajs/
 
 /** Above the largest message. A TLS alert or an HTTP reply, read as a length, is larger still. */
 const MAX_REPLY_BYTES = 256 << 20;
+const NEVER_MS = 2 ** 31 - 1;
 
 const ignore = () => {};
 const SILENT: Logger = { namespace: () => SILENT, debug: ignore, info: ignore, warn: ignore, error: ignore };
@@ -18,9 +19,17 @@ export class Gibberish extends Error {
 export class Wire extends KafkajsConnection {
   declare readonly socket: Socket;
 
-  constructor(options: Omit<ConnectionOptions, 'logger' | 'enforceRequestTimeout'>) {
-    // Its request timeouts would wake every connection ten times a second.
-    super({ ...options, logger: SILENT, enforceRequestTimeout: false });
+  constructor(options: Pick<ConnectionOptions, 'host' | 'port' | 'sasl' | 'socketFactory'>) {
+    super({
+      ...options,
+      sasl: options.sasl && { ...options.sasl },
+      logger: SILENT,
+      // The socket's owner keeps the time. These timeouts would wake every connection ten times a second.
+      enforceRequestTimeout: false,
+      connectionTimeout: NEVER_MS,
+      // With the default of ten seconds, a shorter session logs in before every request, and the broker refuses that.
+      reauthenticationThreshold: 1000,
+    });
 
     // Left alone, the queue checks itself every millisecond for ever, even when it is empty.
     const queue = this.requestQueue;

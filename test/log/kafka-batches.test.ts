@@ -1,0 +1,138 @@
+import assert from 'node:assert/strict';
+import { gzipSync } from 'node:zlib';
+import * as zstd from '@bokuweb/zstd-wasm';
+import { crc32c } from '@node-rs/crc32';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { FIELD, MAX_BATCH_BYTES } from '../../src/log/kafka/batch-layout.ts';
+import { DECOMPRESSORS } from '../../src/log/kafka/compression.ts';
+import { decodePage } from '../../src/log/kafka/decode.ts';
+import { encodeBatch } from '../../src/log/kafka/encode.ts';
+import { message, messages, textsOf, withCode } from './fixtures.ts';
+
+const [GZIP, SNAPPY, LZ4, ZSTD] = [1, 2, 3, 4];
+const at = { topic: 'raw', partition: 0 };
+const hex = (text: string) => Buffer.from(text.replaceAll(' ', ''), 'hex');
+
+function batchOf(sent, baseOffset = 0): Buffer {
+  const batch = encodeBatch(sent, { producerId: 1n, producerEpoch: 0, baseSequence: 0, transactional: false });
+  batch.writeBigInt64BE(BigInt(baseOffset), FIELD.baseOffset);
+  return batch;
+}
+
+/** The batch's header over other records, with a CRC that passes. */
+function withRecords(batch: Buffer, records: Uint8Array, codec = 0): Buffer {
+  const changed = Buffer.concat([batch.subarray(0, FIELD.records), records]);
+  changed.writeInt32BE(changed.length - FIELD.leaderEpoch, FIELD.length);
+  changed.writeInt16BE(codec, FIELD.attributes);
+  changed.writeUInt32BE(crc32c(changed.subarray(FIELD.attributes)), FIELD.crc);
+  return changed;
+}
+
+const gzipped = (batch: Buffer) => withRecords(batch, gzipSync(batch.subarray(FIELD.records)), GZIP);
+
+const decode = (batches: Buffer[], from = 0, maxBytes = 1 << 20) =>
+  decodePage(at, from, maxBytes, { batches: Buffer.concat(batches), aborted: [], highWatermark: 1e12 });
+
+describe('record batches', () => {
+  test('any messages survive encoding and decoding, at offsets beyond 32 bits', async () => {
+    const bytes = fc.option(fc.uint8Array({ maxLength: 300, size: 'max' }).map((array) => Buffer.from(array)));
+    const contentType = fc.option(fc.string({ unit: 'grapheme', maxLength: 2 }), { nil: undefined });
+    const anyMessages = fc.array(fc.record({ key: bytes, value: bytes, contentType }), { minLength: 1 });
+
+    await fc.assert(
+      fc.asyncProperty(anyMessages, async (sent) => {
+        const { entries, next } = await decode([batchOf(sent, 2 ** 35)], 2 ** 35);
+        const expected = sent.map((each, index) => ({
+          ...each,
+          offset: 2 ** 35 + index,
+          timestampMs: entries[0].timestampMs,
+        }));
+        assert.deepEqual(entries, expected);
+        expect(next).toBe(2 ** 35 + sent.length);
+      }),
+    );
+  });
+
+  test('a last batch that is cut short is left for the next read', async () => {
+    const [whole, cut] = [batchOf(messages('a')), batchOf(messages('b'), 1)];
+    for (let length = 0; length < cut.length; length++) {
+      expect(await decode([whole, cut.subarray(0, length)])).toMatchObject({ entries: { length: 1 }, next: 1 });
+    }
+  });
+
+  test('a reader gets all that precedes a damaged batch, and then CORRUPT', async () => {
+    const damaged = batchOf(messages('b'), 1);
+    damaged[damaged.length - 2] ^= 1;
+
+    expect(textsOf((await decode([batchOf(messages('a')), damaged])).entries)).toEqual(['a']);
+    await expect(decode([damaged], 1)).rejects.toMatchObject(
+      withCode('CORRUPT', 'offset 1 of partition 0 of topic raw'),
+    );
+  });
+
+  test('whatever a batch holds, and however it claims to be compressed, it is read or refused with a code', async () => {
+    const header = batchOf(messages('a', 'b'));
+    const openings = ['', '1f8b0800000000000003', '82534e41505059000000000100000001', '04224d18604082', '28b52ffd'];
+    const records = fc
+      .tuple(fc.constantFrom(...openings), fc.uint8Array())
+      .map(([opening, rest]) => Buffer.concat([hex(opening), rest]));
+
+    await fc.assert(
+      fc.asyncProperty(records, fc.nat(7), async (bytes, codec) => {
+        const outcome = await decode([withRecords(header, bytes, codec)]).then(
+          () => 'read',
+          ({ code }) => code,
+        );
+        expect(['read', 'CORRUPT', 'TOO_LARGE']).toContain(outcome);
+      }),
+      { numRuns: 1000 },
+    );
+  });
+
+  test('a batch of countless tiny records is served over several pages', async () => {
+    const batch = batchOf(Array(100_000).fill({ key: null, value: null }));
+    const first = await decode([batch]);
+    const second = await decode([batch], first.next);
+
+    expect([first.entries.length, first.next, second.entries.length, second.next]).toEqual([
+      65_536, 65_536, 34_464, 100_000,
+    ]);
+  });
+
+  test('a page stops growing once decompression has taken it well past its limit', async () => {
+    const batches = Array.from({ length: 100 }, (_, offset) =>
+      gzipped(batchOf([message('x'.repeat(100_000))], offset)),
+    );
+    expect(await decode(batches, 0, 100_000)).toMatchObject({ entries: { length: 4 }, next: 4 });
+  });
+
+  test('a batch that decompresses beyond the largest message is TOO_LARGE', async () => {
+    const bomb = withRecords(batchOf(messages('a')), gzipSync(Buffer.alloc(MAX_BATCH_BYTES + 1), { level: 1 }), GZIP);
+    await expect(decode([bomb])).rejects.toMatchObject(withCode('TOO_LARGE', 'decompresses'));
+  });
+});
+
+describe('decompression', async () => {
+  await zstd.init();
+  const text = 'a'.repeat(70_000);
+  const snappy = `f0a204 0061 ${'fe0100'.repeat(1093)} ba0100`;
+  const lz4Block = `1f61 0100 ${'ff'.repeat(274)}6d 1061`;
+
+  test.each([
+    ['gzip', GZIP, gzipSync(text)],
+    ['bare snappy', SNAPPY, hex(snappy)],
+    ['framed snappy', SNAPPY, hex(`82534e4150505900 00000001 00000001 00000cd7 ${snappy}`)],
+    ['lz4', LZ4, hex(`04224d18 605082 19010000 ${lz4Block} 00000000`)],
+    [
+      'lz4 with a size and checksums',
+      LZ4,
+      hex(`04224d18 7c50 7011010000000000 00 19010000 ${lz4Block} 01020304 00000000 01020304`),
+    ],
+    ['zstd that declares its size', ZSTD, Buffer.from(zstd.compress(Buffer.from(text)))],
+    ['zstd that does not', ZSTD, hex('28b52ffd 0058 838b08 61')],
+  ])('%s gives all that fits the limit, and nothing that is a byte over it', async (_, codec, data) => {
+    expect(String(await DECOMPRESSORS[codec](data, text.length))).toBe(text);
+    expect(await DECOMPRESSORS[codec](data, text.length - 1)).toBeUndefined();
+  });
+});
