@@ -1,0 +1,105 @@
+import { createHash } from 'node:crypto';
+import { type ByteColumn, ByteWriter } from '../batch.ts';
+import { frameRecord } from '../formats/tfrecord.ts';
+import { type BlockName, blockIdOf } from './names.ts';
+
+/** Fedlearner's description of a block. Both parties have the same. */
+export interface DataBlockMeta {
+  /** `NAME.partition_0000.00000000.START-END` */
+  readonly blockId: string;
+  readonly partitionId: number;
+  readonly dataBlockIndex: number;
+  /** The earliest and the latest of the leader's event times. */
+  readonly startTime: bigint;
+  readonly endTime: bigint;
+  readonly exampleIds: readonly Buffer[];
+  readonly leaderStartIndex: number;
+  readonly leaderEndIndex: number;
+  /** Each row's position among the leader's records of this partition. */
+  readonly indices: readonly number[];
+  /** For each row, 1 for a match and 0 for a negative example. */
+  readonly joined: readonly number[];
+  /** The pairs of this partition, up to and including this block. */
+  readonly joinerStatsInfo: { readonly actualCumJoinNum: number };
+}
+
+/** What a meta is made from, with the ids in a column. */
+export interface BlockContent extends BlockName, Pick<DataBlockMeta, 'indices' | 'joined'> {
+  readonly ids: ByteColumn;
+  readonly pairsSoFar: number;
+}
+
+export function metaOf(block: BlockContent): DataBlockMeta {
+  const { startTime, endTime, indices, joined } = block;
+  return {
+    blockId: blockIdOf(block),
+    partitionId: block.partition,
+    dataBlockIndex: block.index,
+    startTime,
+    endTime,
+    exampleIds: [...block.ids],
+    leaderStartIndex: indices[0],
+    leaderEndIndex: indices[indices.length - 1],
+    indices,
+    joined,
+    joinerStatsInfo: { actualCumJoinNum: block.pairsSoFar },
+  };
+}
+
+/**
+ * A `.meta` file: one TFRecord of the meta in protobuf's text format, laid out as Python's printer does it.
+ * A meta has three lines for every row, and a printer that works by reflection would cost more than the join.
+ */
+export function metaFile(block: BlockContent): Buffer {
+  const { ids, indices, joined } = block;
+  const out = new ByteWriter(ids.bytes.length + 48 * ids.length + 512);
+  const field = (name: string, value: number | bigint): string => (value ? `${name}: ${value}\n` : '');
+  out.writeText(`block_id: "${blockIdOf(block)}"\n${field('partition_id', block.partition)}`);
+  out.writeText(field('start_time', block.startTime) + field('end_time', block.endTime));
+  for (let row = 0; row < ids.length; row++) writeId(out, ids.bytes, ids.start(row), ids.ends[row]);
+  out.writeText(field('leader_start_index', indices[0]) + field('leader_end_index', indices[indices.length - 1]));
+  out.writeText(field('data_block_index', block.index));
+  out.writeText(`joiner_stats_info {\n  actual_cum_join_num: ${block.pairsSoFar}\n}\n`);
+  out.writeText(`indices: ${indices.join('\nindices: ')}\njoined: ${joined.join('\njoined: ')}\n`);
+  return frameRecord(out.view());
+}
+
+const ID_OPENING = Buffer.from('example_ids: "');
+const ID_CLOSING = Buffer.from('"\n');
+const NAMED_ESCAPES: Readonly<Record<string, string>> = {
+  '\t': 't',
+  '\n': 'n',
+  '\r': 'r',
+  '"': '"',
+  "'": "'",
+  '\\': '\\',
+};
+const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
+  const unprintable = byte < 0x20 || byte > 0x7e ? byte.toString(8).padStart(3, '0') : undefined;
+  const escape = NAMED_ESCAPES[String.fromCharCode(byte)] ?? unprintable;
+  return escape === undefined ? undefined : Buffer.from(`\\${escape}`);
+});
+
+function writeId(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
+  out.write(ID_OPENING);
+  let plain = start;
+  for (let at = start; at < end; at++) {
+    const escape = ESCAPES[bytes[at]];
+    if (escape === undefined) continue;
+    out.write(bytes, plain, at);
+    out.write(escape);
+    plain = at + 1;
+  }
+  out.write(bytes, plain, end);
+  out.write(ID_CLOSING);
+}
+
+/** Extends a partition's digest, which starts empty, by one block: its id, and its rows' ids in order. */
+export function chainDigest(digest: string, blockId: string, ids: ByteColumn): string {
+  return createHash('sha256').update(`${digest}\n${blockId}\n`).update(ids.ends).update(ids.bytes).digest('hex');
+}
+
+/** A job's digest, from its partitions' in order. Parties with the same digest have the same blocks. */
+export function jobDigest(partitionDigests: readonly string[]): string {
+  return createHash('sha256').update(partitionDigests.join('\n')).digest('hex');
+}

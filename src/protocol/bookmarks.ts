@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { jsonCodec } from './codec.ts';
+
+const count = z.int().nonnegative().default(0);
+
+const source = z.object({
+  /** Under `path:PATH`: the digest of the content that was produced from there. */
+  digest: z.string().optional(),
+  /** Under `content:DIGEST`: how many records, and how many unreadable pieces, have been taken from that content, */
+  records: count,
+  unreadable: count,
+  /** how many of those were rejected, and whether that is all of it. */
+  rejected: count,
+  complete: z.boolean().default(false),
+  /** Under `topic:NAME:PARTITION`: the next offset to read. */
+  offset: count,
+});
+
+/** A message on `ROLE.sources`: how far `produce` has got with one input. It is committed with the records. */
+export type Source = z.output<typeof source>;
+export const Source = jsonCodec('Source', source);
+export const UNTOUCHED: Source = source.parse({});
+
+/** A message on `ROLE.cursors`, under `GROUP:PARTITION`: where a group of consumers goes on reading `ROLE.blocks`. */
+export const Cursor = jsonCodec('Cursor', z.object({ offset: count }));

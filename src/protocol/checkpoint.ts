@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import { jsonCodec } from './codec.ts';
+import { JOB_STATES } from './states.ts';
+
+const count = z.int().nonnegative().default(0);
+const eachRole = <T extends z.ZodType>(value: T) => z.object({ leader: value, follower: value });
+
+/** How far a journal has been written. */
+const head = z.object({
+  /** The sequence number of its next message. */
+  next: count,
+  /** How many rows its messages have covered. */
+  rows: count,
+  /** How many blocks they have planned. */
+  blocks: count,
+  ended: z.boolean().default(false),
+});
+export type Head = z.output<typeof head>;
+
+/** How far an exchange topic has been read. */
+const inbox = z.object({ offset: count, resends: count });
+
+/** What the follower's join stage keeps beside its `JoinState`. */
+const join = z.object({
+  /** The rows that the joiner has taken in, and of those, how many it holds unmatched. */
+  position: eachRole(count).prefault({}),
+  held: eachRole(count).prefault({}),
+  /** The first row that a restart loads again. */
+  reloadFrom: eachRole(count).prefault({}),
+  /** The adaptive window's present size. */
+  window: eachRole(count).prefault({}),
+  /** The side without whose records the join cannot go on. */
+  waiting: z.object({ for: z.array(z.enum(['leader', 'follower'])), sinceMs: count }).optional(),
+  /** The leftovers that await a verdict: how many, none below which row, none in a message below `from`. */
+  pending: z
+    .object({ count: eachRole(count).prefault({}), lowestRow: eachRole(count).prefault({}), from: count })
+    .prefault({}),
+  /** When the last reconciliation ended, the rows known then, and the time up to which those were all that had arrived. */
+  mark: z.object({ atMs: count, rows: eachRole(count), completeMs: count }).optional(),
+});
+
+/** What has been published. */
+const dump = z.object({
+  /** The sequence number of the next decision. */
+  next: count,
+  blocks: count,
+  /** Chains the ids of every block, so the parties can compare theirs. */
+  digest: z.string().default(''),
+  pairs: count,
+  recovered: count,
+  negatives: count,
+  joined: count,
+  unmatched: count,
+  duplicates: count,
+  settledBefore: count,
+  ended: z.boolean().default(false),
+});
+export type Dumped = z.output<typeof dump>;
+
+const checkpoint = z.object({
+  /** The worker that last took the partition. `attempt` counts how often it has been taken. */
+  owner: z.object({ worker: z.string().default(''), attempt: count, sinceMs: count }).prefault({}),
+  committedMs: count,
+  heads: z
+    .object({
+      keys: head.prefault({}),
+      ids: head.prefault({}),
+      decisions: head.prefault({}),
+      leftovers: head.prefault({}),
+    })
+    .prefault({}),
+  scan: z.object({ offset: count, rejected: count }).prefault({}),
+  inboxes: z.object({ ids: inbox.prefault({}), metas: inbox.prefault({}) }).prefault({}),
+  join: join.prefault({}),
+  dump: dump.prefault({}),
+  /** On partition 0: the last state of the job that has gone to the tracking topic. */
+  announced: z.enum(JOB_STATES).optional(),
+});
+
+/** Where every stage of one partition stands. Each commit writes it whole, with what the stages produced. */
+export type Checkpoint = z.output<typeof checkpoint>;
+export const Checkpoint = jsonCodec('Checkpoint', checkpoint);
+
+/** The keys on `ROLE.manifests`. */
+export const CHECKPOINT_KEY = Buffer.from('checkpoint');
+export const JOIN_STATE_KEY = Buffer.from('join');
+
+export function emptyCheckpoint(): Checkpoint {
+  return checkpoint.parse({});
+}

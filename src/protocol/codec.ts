@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { BlockjoinError, messageOf } from '../errors.ts';
+import { protoType } from '../proto.ts';
+
+/** The version of every message and checkpoint that this release writes. */
+export const FORMAT_VERSION = 1;
+
+/** Bytes to a checked value and back. The version is the codec's business, so values do not carry it. */
+export interface Codec<T> {
+  encode(value: T): Buffer;
+  /** @throws `CORRUPT`, or `UNSUPPORTED_VERSION` for what a later release wrote. */
+  decode(bytes: Buffer | null): T;
+}
+
+/** A message of `proto/blockjoin.proto`. `shape` checks what is decoded, and its codecs convert fields both ways. */
+export function protoCodec<Shape extends z.ZodObject>(name: string, shape: Shape): Codec<z.output<Shape>> {
+  const type = protoType(`blockjoin.${name}`);
+  return {
+    encode(value) {
+      const bytes = type.encode(type.fromObject({ ...z.encode(shape, value), version: FORMAT_VERSION })).finish();
+      return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    },
+    decode: (bytes) =>
+      checked(name, shape, () =>
+        type.toObject(type.decode(bytes ?? Buffer.alloc(0)), { longs: String, enums: String, defaults: true }),
+      ),
+  };
+}
+
+export function jsonCodec<Shape extends z.ZodType<object>>(name: string, shape: Shape): Codec<z.output<Shape>> {
+  return {
+    encode: (value) => Buffer.from(JSON.stringify({ version: FORMAT_VERSION, ...value })),
+    decode: (bytes) => checked(name, shape, () => JSON.parse(String(bytes))),
+  };
+}
+
+const versioned = z.object({ version: z.int().positive() });
+
+function checked<Shape extends z.ZodType>(name: string, shape: Shape, parse: () => unknown): z.output<Shape> {
+  let version: number;
+  try {
+    const fields = parse();
+    version = versioned.parse(fields).version;
+    if (version <= FORMAT_VERSION) return shape.parse(fields);
+  } catch (error) {
+    const fault = error instanceof z.ZodError ? describeIssue(error.issues[0]) : messageOf(error);
+    throw new BlockjoinError('CORRUPT', `A ${name} message cannot be read: ${fault}.`, { cause: error });
+  }
+  throw new BlockjoinError(
+    'UNSUPPORTED_VERSION',
+    `A ${name} message has format version ${version}, and this release reads up to ${FORMAT_VERSION}. Upgrade blockjoin.`,
+  );
+}
+
+function describeIssue({ path, message }: z.core.$ZodIssue): string {
+  return `${path.join('.')}: ${message}`;
+}

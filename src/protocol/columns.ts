@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { ByteColumn } from '../batch.ts';
+
+/* How the fields of `proto/blockjoin.proto` look in memory. Each is a zod codec, so it checks what it loads. */
+
+const HIGH_WORD = 2 ** 32;
+
+const bytes = z.custom<Buffer>((value) => Buffer.isBuffer(value), 'expected bytes');
+const wordsOf = (width: number) => bytes.refine(({ length }) => length % width === 0, 'a column is cut short');
+
+/** A view of a typed array's memory. */
+export function bytesOf(view: ArrayBufferView): Buffer {
+  return Buffer.from(view.buffer, view.byteOffset, view.byteLength);
+}
+
+/** A copy, because a field can start at any byte and a typed array cannot. */
+function aligned(field: Buffer): ArrayBuffer {
+  return new Uint8Array(field).buffer;
+}
+
+export const uint64 = z.codec(z.string(), z.int().nonnegative(), { decode: Number, encode: String });
+export const int64 = z.codec(z.string(), z.bigint(), { decode: (text) => BigInt(text), encode: String });
+
+export const rowColumn = z.codec(wordsOf(8), z.custom<readonly number[]>(), {
+  decode(field) {
+    const words = new Uint32Array(aligned(field));
+    const rows: number[] = [];
+    for (let at = 0; at < words.length; at += 2) rows.push(words[at] + words[at + 1] * HIGH_WORD);
+    return rows;
+  },
+  encode(rows) {
+    const words = new Uint32Array(rows.length * 2);
+    for (let at = 0; at < rows.length; at++) {
+      words[2 * at] = rows[at];
+      words[2 * at + 1] = rows[at] / HIGH_WORD;
+    }
+    return bytesOf(words);
+  },
+});
+
+export const byteColumn = z.codec(
+  z.object({ bytes, ends: wordsOf(4) }),
+  z.instanceof(ByteColumn).refine(isWhole, 'the ends of a column do not fit its bytes'),
+  {
+    decode: (field) => new ByteColumn(field.bytes, new Uint32Array(aligned(field.ends))),
+    encode: (column) => ({ bytes: column.bytes, ends: bytesOf(column.ends) }),
+  },
+);
+
+const timeColumn = z.codec(wordsOf(8), z.custom<BigInt64Array>(), {
+  decode: (field) => new BigInt64Array(aligned(field)),
+  encode: bytesOf,
+});
+
+export const keyColumns = z
+  .object({ ids: byteColumn, times: timeColumn })
+  .refine(({ ids, times }) => ids.length === times.length, 'there is not one time for each id');
+
+export const keyedRows = z
+  .object({ rows: rowColumn, keys: keyColumns })
+  .refine(({ rows, keys }) => rows.length === keys.ids.length, 'there is not one row for each id');
+
+function isWhole({ bytes: { length }, ends }: ByteColumn): boolean {
+  let previous = 0;
+  for (let at = 0; at < ends.length; at++) {
+    if (ends[at] < previous) return false;
+    previous = ends[at];
+  }
+  return previous === length;
+}

@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { type ByteColumn, ROLES } from '../batch.ts';
+import { crc32c } from '../formats/tfrecord.ts';
+import { protoCodec } from './codec.ts';
+import { byteColumn, bytesOf, int64, keyColumns, keyedRows, rowColumn, uint64 } from './columns.ts';
+
+/* The messages of the journals and of the exchange. `proto/blockjoin.proto` documents their fields. */
+
+/** The protocol versions that this release speaks. */
+export const PROTOCOLS: readonly number[] = [1];
+
+export const MAX_BLOCK_ROWS = 1_000_000;
+/** A block is cut early at this many bytes of ids, so that its messages fit the log. */
+export const MAX_BLOCK_ID_BYTES = 16 << 20;
+/** The most that a message from the other party may weigh. Our own stay well below it. */
+export const MAX_EXCHANGE_BYTES = 32 << 20;
+
+const numbered = z.object({ sequence: uint64, last: z.boolean() });
+export type Numbered = z.output<typeof numbered>;
+/** Reads the number of any journal's message, and skips the rest. */
+export const Numbered = protoCodec('Numbered', numbered);
+
+const rawSpan = z.object({ from: uint64, to: uint64, skipped: rowColumn });
+export type RawSpan = z.output<typeof rawSpan>;
+
+const keyBatch = numbered.extend({ firstRow: uint64, keys: keyColumns, span: rawSpan.nullable() });
+export type KeyBatch = z.output<typeof keyBatch>;
+export const KeyBatch = protoCodec('KeyBatch', keyBatch);
+
+const blockPlan = z.object({
+  index: uint64,
+  startTime: int64,
+  endTime: int64,
+  idsChecksum: z.number(),
+  ids: byteColumn.nullable(),
+});
+export type BlockPlan = z.output<typeof blockPlan>;
+
+const settlement = z.object({
+  joined: rowColumn,
+  unmatched: rowColumn,
+  duplicates: rowColumn,
+  settledBefore: uint64,
+  unmatchedReason: z.enum(['absent', 'window', 'horizon']),
+});
+export type Settlement = z.output<typeof settlement>;
+export type UnmatchedReason = Settlement['unmatchedReason'];
+
+export const NOTHING_SETTLED: Settlement = {
+  joined: [],
+  unmatched: [],
+  duplicates: [],
+  settledBefore: 0,
+  unmatchedReason: 'absent',
+};
+
+const decision = numbered.extend({
+  block: blockPlan.nullable(),
+  leader: settlement,
+  follower: settlement,
+  reconciled: z.boolean(),
+  more: z.boolean(),
+});
+export type Decision = z.output<typeof decision>;
+export const Decision = protoCodec('Decision', decision);
+
+const leftovers = numbered.extend({ side: z.enum(ROLES), left: keyedRows, nextDecision: uint64 });
+export type Leftovers = z.output<typeof leftovers>;
+export const Leftovers = protoCodec('Leftovers', leftovers);
+
+const joinState = z.object({ snapshot: z.string(), openLeader: keyedRows, openFollower: rowColumn, openedMs: uint64 });
+export type JoinState = z.output<typeof joinState>;
+export const JoinState = protoCodec('JoinState', joinState);
+
+const hello = z.object({ protocols: z.array(z.number()), settings: z.record(z.string(), z.string()) });
+export type Hello = z.output<typeof hello>;
+
+const counters = z.record(z.string(), uint64);
+const progress = z.object({ wanted: counters, resends: counters, staged: uint64, ready: z.boolean() });
+export type Progress = z.output<typeof progress>;
+
+const status = z.object({
+  instance: z.string().min(1).max(64),
+  peerInstance: z.string().max(64),
+  hello: hello.nullable(),
+  progress: progress.nullable(),
+  failure: z.string(),
+});
+export type Status = z.output<typeof status>;
+export const Status = protoCodec('Status', status);
+
+export function idsChecksum(ids: ByteColumn): number {
+  return crc32c(Buffer.concat([bytesOf(ids.ends), ids.bytes]));
+}

@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { type Batch, ByteColumn, ByteColumnBuilder, type Keys, type Layout } from '../batch.ts';
+import { hasCode, messageOf } from '../errors.ts';
+import { layout, type Records } from '../formats/records.ts';
+import type { Schema } from '../formats/schema.ts';
+import { crc32c } from '../formats/tfrecord.ts';
+import type { At, Entry, Message } from '../log/log.ts';
+import { protoCodec } from './codec.ts';
+import { byteColumn, keyColumns, uint64 } from './columns.ts';
+
+export type MessageFormat = 'tfexample' | 'json';
+
+const PACKED = 'application/vnd.blockjoin.batch+protobuf';
+const CONTENT_TYPES: ReadonlyMap<string, MessageFormat | 'packed'> = new Map([
+  [PACKED, 'packed'],
+  ['application/json', 'json'],
+  ['application/x-protobuf', 'tfexample'],
+  ['application/protobuf', 'tfexample'],
+] as const);
+
+const jsonLayout = z.codec(z.string(), layout, {
+  decode: (text) => layout.parse(JSON.parse(text)),
+  encode: (value) => JSON.stringify(value),
+});
+const PackedBatch = protoCodec(
+  'PackedBatch',
+  z.object({
+    layout: jsonLayout,
+    keys: keyColumns.nullable(),
+    payloads: byteColumn,
+    schemaChecksum: z.number(),
+    rejected: uint64,
+  }),
+);
+
+export function schemaChecksum(schema: Schema): number {
+  // Never 0, which is what a batch without a checksum reads as.
+  return crc32c(Buffer.from(JSON.stringify(schema))) || 1;
+}
+
+/** @param rejected How many records went to the rejects topic in place of this batch's. */
+export function packedMessage({ ids, times, layout, payloads }: Batch, checksum: number, rejected: number): Message {
+  const value = PackedBatch.encode({ layout, keys: { ids, times }, payloads, schemaChecksum: checksum, rejected });
+  return { key: null, value, contentType: PACKED };
+}
+
+/** Consecutive records of a raw topic that are read in the same way. */
+export interface RawRun {
+  readonly layout: Layout;
+  readonly payloads: ByteColumn;
+  /** Each record's offset, or just one where they share a message. */
+  readonly offsets: readonly number[];
+  /** What `produce` says of a packed batch. */
+  readonly packed?: { readonly keys: Keys | null; readonly schemaChecksum: number; readonly rejected: number };
+  /** Why the message, which then counts as one record, cannot be unpacked. */
+  readonly fault?: string;
+}
+
+/** Splits raw messages into records. The same entries always give the same records, in the same order. */
+export function unpack(entries: readonly Entry[], fallback: MessageFormat): RawRun[] {
+  const runs: RawRun[] = [];
+  for (let start = 0; start < entries.length; ) {
+    const { contentType } = entries[start];
+    const format = CONTENT_TYPES.get(contentType?.split(';')[0].trim().toLowerCase() ?? '') ?? fallback;
+    let end = start + 1;
+    while (format !== 'packed' && end < entries.length && entries[end].contentType === contentType) end++;
+    runs.push(format === 'packed' ? unpackBatch(entries[start]) : gatherSingles(entries.slice(start, end), format));
+    start = end;
+  }
+  return runs;
+}
+
+export function recordsOfRun({ layout, payloads, offsets, packed }: RawRun, { topic, partition }: At): Records {
+  const origin = (at: number): string =>
+    `${topic} partition ${partition} offset ${packed ? `${offsets[0]} record ${at}` : offsets[at]}`;
+  return { layout, payloads, origin, rejects: [], source: topic };
+}
+
+function gatherSingles(entries: readonly Entry[], format: MessageFormat): RawRun {
+  const payloads = new ByteColumnBuilder(entries.reduce((sum, { value }) => sum + (value?.length ?? 0), 0));
+  for (const { value } of entries) payloads.push(value ?? Buffer.alloc(0));
+  return { layout: { format }, payloads: payloads.build(), offsets: entries.map(({ offset }) => offset) };
+}
+
+function unpackBatch({ value, offset }: Entry): RawRun {
+  try {
+    const { layout, payloads, ...packed } = PackedBatch.decode(value);
+    return { layout, payloads, offsets: [offset], packed };
+  } catch (error) {
+    if (!hasCode(error, 'CORRUPT')) throw error;
+    const payloads = ByteColumn.of([value ?? '']);
+    return { layout: { format: 'tfexample' }, payloads, offsets: [offset], fault: messageOf(error) };
+  }
+}

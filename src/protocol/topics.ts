@@ -1,0 +1,91 @@
+import type { Role } from '../batch.ts';
+import type { Topic } from '../log/log.ts';
+
+/** Names one job. */
+export interface JobName {
+  readonly namespace: string;
+  readonly name: string;
+  readonly job: string;
+}
+
+/** What a namespace, a pipeline or a job may be called. No dots, so a topic's name splits one way only. */
+export const NAME_PATTERN = /^[A-Za-z0-9_-]{1,64}$/;
+
+interface Shape {
+  /** It has one partition, however many the pipeline has. */
+  readonly single?: true;
+  readonly compacted?: true;
+  readonly only?: Role;
+}
+
+/** A party's own topics. `docs/topics.md` says what each holds. */
+export const HOME_TOPICS = {
+  job: { single: true },
+  raw: {},
+  blocks: {},
+  tracking: {},
+  rejects: {},
+  manifests: { compacted: true },
+  sources: { single: true, compacted: true },
+  cursors: { single: true, compacted: true },
+  keys: {},
+  decisions: {},
+  ids: { only: 'follower' },
+  leftovers: { only: 'follower' },
+} as const satisfies Record<string, Shape>;
+export type HomeTopic = keyof typeof HOME_TOPICS;
+
+/** The topics that cross between the parties. Each has one writer, so ACLs can enforce the direction. */
+export const EXCHANGE_TOPICS = {
+  ids: { writer: 'leader' },
+  metas: { writer: 'follower' },
+  'leader-status': { writer: 'leader', compacted: true },
+  'follower-status': { writer: 'follower', compacted: true },
+} as const satisfies Record<string, Shape & { writer: Role }>;
+export type ExchangeTopic = keyof typeof EXCHANGE_TOPICS;
+
+/** The names of one party's topics, groups and transactional ids. */
+export class Topics {
+  readonly #prefix: string;
+  readonly #role: Role;
+
+  constructor({ namespace, name, job }: JobName, role: Role) {
+    this.#prefix = `${namespace}.${name}.${job}`;
+    this.#role = role;
+  }
+
+  home(topic: HomeTopic): string {
+    return this.own(topic);
+  }
+
+  exchange(topic: ExchangeTopic): string {
+    return `${this.#prefix}.exchange.${topic}`;
+  }
+
+  /** A name under this party's prefix, for a group or a transactional id. */
+  own(suffix: string): string {
+    return `${this.#prefix}.${this.#role}.${suffix}`;
+  }
+
+  /** The group in which this party's workers share out the partitions. */
+  get workers(): string {
+    return this.own('workers');
+  }
+
+  allHome(partitions: number): Topic[] {
+    return Object.entries<Shape>(HOME_TOPICS)
+      .filter(([, { only }]) => (only ?? this.#role) === this.#role)
+      .map(([topic, shape]) => plan(this.own(topic), shape, partitions));
+  }
+
+  /** The exchange topics: all of them, or those that one party writes. */
+  allExchange(partitions: number, writtenBy?: Role): Topic[] {
+    return Object.entries<Shape & { writer: Role }>(EXCHANGE_TOPICS)
+      .filter(([, { writer }]) => (writtenBy ?? writer) === writer)
+      .map(([topic, shape]) => plan(`${this.#prefix}.exchange.${topic}`, shape, partitions));
+  }
+}
+
+function plan(name: string, { single, compacted }: Shape, partitions: number): Topic {
+  return { name, partitions: single ? 1 : partitions, compacted };
+}
