@@ -1,0 +1,51 @@
+import { readFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { LineCounter, parseDocument } from 'yaml';
+import { ROLES } from '../batch.ts';
+import { BlockjoinError, hasCode, messageOf } from '../errors.ts';
+import { checkPipeline, type Pipeline } from './pipeline.ts';
+
+// A variable's braces mean something to YAML, as in `[${BROKER}]`, so private-use characters stand in for them while
+// it parses. Values go in afterwards: whatever a password holds, it stays one string.
+const VARIABLE = /\$\{([A-Za-z_]\w*)\}/g;
+const STAND_IN = /\uE000(\w+)\uE001/g;
+
+/** Reads and checks a pipeline file. Paths in it are relative to the file, and `${NAME}` reads the environment. */
+export async function loadPipeline(path: string): Promise<Pipeline> {
+  const refuse = (fault: string): never => {
+    throw new BlockjoinError('BAD_PIPELINE', `${path}: ${fault}.`);
+  };
+  const lineCounter = new LineCounter();
+  const source = (await readText(path)).replace(VARIABLE, '\uE000$1\uE001');
+  const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' });
+  // The parser's own message can quote the file, secrets and all.
+  for (const { code, pos } of document.errors) {
+    refuse(`line ${lineCounter.linePos(pos[0]).line} is not valid YAML (${code.toLowerCase().replaceAll('_', ' ')})`);
+  }
+
+  const fillIn = (key: unknown, value: unknown): unknown => {
+    // A key with nothing after it is a section of defaults, or is not set.
+    if (value === null) return ROLES.some((role) => role === key) ? {} : undefined;
+    if (typeof value !== 'string') return value;
+    return value.replace(STAND_IN, (_, name: string) => process.env[name] ?? refuse(`the variable ${name} is not set`));
+  };
+  let spec: unknown;
+  try {
+    spec = document.toJS({ reviver: fillIn });
+  } catch (error) {
+    if (error instanceof BlockjoinError) throw error;
+    refuse('it is not valid YAML (an alias cannot be resolved; quote a value that starts with *)');
+  }
+  return checkPipeline(spec, dirname(path), path);
+}
+
+async function readText(path: string): Promise<string> {
+  try {
+    const bytes = await readFile(path);
+    const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
+    return new TextDecoder(encoding).decode(bytes);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) throw new BlockjoinError('NOT_FOUND', `There is no pipeline file at ${path}.`);
+    throw new BlockjoinError('BAD_PIPELINE', `${path} cannot be read: ${messageOf(error)}.`);
+  }
+}

@@ -1,0 +1,147 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { ROLES, type Role } from '../batch.ts';
+import { BlockjoinError, messageOf, quote } from '../errors.ts';
+import type { RecordRules } from '../formats/schema.ts';
+import { DEFAULT_WINDOW } from '../join/window-options.ts';
+import type { KafkaSettings } from '../log/kafka/settings.ts';
+import type { LogAddress } from '../log/open.ts';
+import { describeFaults } from './faults.ts';
+import { type CheckedSpec, type ClusterSpec, type PartySettings, type PipelineSpec, pipelineSpec } from './spec.ts';
+
+/** A checked pipeline: defaults filled in, durations in milliseconds, paths absolute and secrets read. */
+export interface Settings extends Omit<CheckedSpec, 'kafka' | 'exchange' | 'log' | 'join'> {
+  /** What relative paths are relative to. */
+  readonly directory: string;
+  readonly home: LogAddress;
+  /** None where the exchange topics are on the home log. */
+  readonly exchange: LogAddress | undefined;
+  readonly join: Required<CheckedSpec['join']>;
+}
+
+/** The agreement between two parties. Make one with `loadPipeline` or `definePipeline`. */
+export interface Pipeline {
+  readonly name: string;
+  readonly namespace: string;
+  readonly partitions: number;
+  /** The roles that it has a section for. */
+  readonly roles: readonly Role[];
+  /**
+   * Behind a function, so that logging a pipeline prints no secret.
+   * @internal
+   */
+  readonly settings: () => Settings;
+}
+
+/**
+ * Checks a pipeline that is written in code. It takes the keys of a pipeline file.
+ * @param directory What relative paths are relative to.
+ */
+export function definePipeline(spec: PipelineSpec, directory = '.'): Pipeline {
+  return checkPipeline(spec, directory, 'The pipeline');
+}
+
+/** @internal */
+export function checkPipeline(spec: unknown, directory: string, source: string): Pipeline {
+  const refuse = (fault: string): never => {
+    throw new BlockjoinError('BAD_PIPELINE', `${source}: ${fault}.`);
+  };
+  const parsed = pipelineSpec.safeParse(spec);
+  if (!parsed.success) return refuse(describeFaults(parsed.error.issues, pipelineSpec, spec));
+  const conflict = findConflict(parsed.data);
+  if (conflict) refuse(conflict);
+
+  const { kafka, exchange, log, join, ...rest } = parsed.data;
+  const readSecret = (key: string, path: string): string => {
+    try {
+      return readFileSync(resolve(directory, path), 'utf8');
+    } catch (error) {
+      return refuse(`the file that ${key} names cannot be read (${messageOf(error).split(',')[0]})`);
+    }
+  };
+  return pipelineOf({
+    ...rest,
+    directory: resolve(directory),
+    home: kafka ? withSecrets('kafka', kafka, readSecret) : { directory: resolve(directory, log) },
+    exchange: exchange ? withSecrets('exchange', exchange, readSecret) : undefined,
+    join: {
+      ...join,
+      minMatchingWindow: join.minMatchingWindow ?? Math.min(DEFAULT_WINDOW.minMatchingWindow, join.maxMatchingWindow),
+      private: join.private ?? false,
+    },
+  });
+}
+
+/** @internal */
+export function pipelineOf(settings: Settings): Pipeline {
+  const { name, namespace, partitions } = settings;
+  return { name, namespace, partitions, roles: ROLES.filter((role) => settings[role]), settings: () => settings };
+}
+
+/** What is wrong between keys that are each right on their own. */
+function findConflict(spec: CheckedSpec): string | undefined {
+  const { minMatchingWindow = 0, maxMatchingWindow } = spec.join;
+  if (minMatchingWindow > maxMatchingWindow) {
+    return `join.minMatchingWindow (${minMatchingWindow}) is above join.maxMatchingWindow (${maxMatchingWindow})`;
+  }
+  if (spec.join.private) return 'join.private is not available in this release';
+  const roles = ROLES.filter((role) => spec[role]);
+  if (roles.length === 0) return 'it needs a leader section, a follower section, or both';
+  if (roles.length === 1) {
+    const stated = { kafka: spec.kafka, exchange: spec.exchange, 'join.private': spec.join.private };
+    const missing = Object.entries(stated).flatMap(([key, value]) => (value === undefined ? [key] : []));
+    if (missing.length > 0) {
+      return `with only a ${roles[0]} section it must state ${missing.join(', ')}, so that nothing is shared by default`;
+    }
+  }
+  const compressedCsv = roles.find(
+    (role) => spec[role]?.blockFormat === 'csv' && spec[role].blockCompression !== 'none',
+  );
+  if (compressedCsv) return `${compressedCsv}.blockCompression is for tfrecord blocks, not csv`;
+  const [leader, follower] = ROLES.map((role) => spec[role]?.output.replaceAll('{role}', role));
+  if (leader && follower && resolve(leader) === resolve(follower)) {
+    return `leader.output and follower.output are both ${quote(leader)}, and each party needs its own`;
+  }
+  return undefined;
+}
+
+function withSecrets(
+  section: string,
+  { ssl, sasl, ...cluster }: ClusterSpec,
+  read: (key: string, path: string) => string,
+): KafkaSettings {
+  const pem = (key: string, value?: string): string | undefined =>
+    value === undefined || value.includes('-----BEGIN') ? value : read(`${section}.ssl.${key}`, value);
+  return {
+    ...cluster,
+    ssl:
+      ssl instanceof Object
+        ? { ...ssl, ca: pem('ca', ssl.ca), cert: pem('cert', ssl.cert), key: pem('key', ssl.key) }
+        : ssl,
+    sasl: sasl && {
+      mechanism: sasl.mechanism,
+      username: sasl.username,
+      password: sasl.password ?? read(`${section}.sasl.passwordFile`, sasl.passwordFile ?? '').replace(/\r?\n$/, ''),
+    },
+  };
+}
+
+/**
+ * Picks a party's section. With one section in the pipeline, the role goes without saying.
+ * @internal
+ */
+export function partyOf(pipeline: Pipeline, wanted?: Role): { role: Role; party: PartySettings } {
+  if (wanted === undefined && pipeline.roles.length > 1) {
+    throw new BlockjoinError('USAGE', 'The pipeline has both parties. Choose with --role leader or --role follower.');
+  }
+  const role = wanted ?? pipeline.roles[0];
+  const party = pipeline.settings()[role];
+  if (!party) throw new BlockjoinError('USAGE', `The pipeline has no ${role} section, only ${pipeline.roles[0]}.`);
+  return { role, party };
+}
+
+/** @internal */
+export function recordRulesOf({ join }: Settings, party: PartySettings): RecordRules {
+  const { id, time, timeFormat, columns, blockFormat } = party;
+  return { id, time, timeFormat, columns, blockFormat, normalizeIds: join.normalizeIds };
+}

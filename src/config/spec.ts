@@ -1,0 +1,132 @@
+import { z } from 'zod';
+import { COLUMN_TYPES, ID_NORMALIZATIONS } from '../formats/schema.ts';
+import { DEFAULT_WINDOW } from '../join/window-options.ts';
+import { MAX_BLOCK_ROWS } from '../protocol/messages.ts';
+import { NAME_PATTERN } from '../protocol/topics.ts';
+import { parseDuration } from './duration.ts';
+
+/* The keys of a pipeline file. `docs/pipeline.md` explains each. */
+
+export const NAME_RULE = 'must be 1 to 64 letters, digits, - and _';
+const MAX_WINDOW = 4_000_000;
+const MAX_PARTITIONS = 1024;
+
+// `${NAME}` always gives text, so numbers and switches are taken as text too.
+const number = (shape: z.ZodNumber, rule: string) =>
+  z
+    .union([z.number(), z.string()], rule)
+    .transform((value) => (value === '' ? Number.NaN : Number(value)))
+    .refine((value) => shape.safeParse(value).success, rule);
+const whole = (min: number, max: number) =>
+  number(z.number().int().min(min).max(max), `must be a whole number from ${min} to ${max.toLocaleString('en')}`);
+const onOff = z.union([z.boolean(), z.stringbool()], 'must be true or false');
+const text = z.union([z.string(), z.int().transform(String)], 'must be text').refine(Boolean, 'must not be empty');
+const name = text.refine((value) => NAME_PATTERN.test(value), NAME_RULE);
+const list = <T extends z.ZodType>(item: T, rule: string) =>
+  z.union([z.array(item), item.transform((one) => [one])], rule);
+const oneOf = <const T extends readonly string[]>(values: T) => z.enum(values, `must be one of ${values.join(', ')}`);
+
+const DURATION_RULE = 'must be a duration with its unit, such as 500ms, 10s, 5m, 1h or 7d';
+const duration = z
+  .string(DURATION_RULE)
+  .transform((value) => parseDuration(value) ?? 0)
+  .refine((ms) => ms > 0, DURATION_RULE);
+
+const BROKERS_RULE = 'must list one or more brokers as host:port';
+const brokers = list(z.string(), BROKERS_RULE)
+  .transform((entries) => entries.flatMap((entry) => entry.split(',')).map((entry) => entry.trim()))
+  .refine((all) => all.length > 0 && all.every((each) => /^[\w.-]+:\d{1,5}$/.test(each)), BROKERS_RULE);
+
+const ssl = z.strictObject({
+  ca: text.optional(),
+  cert: text.optional(),
+  key: text.optional(),
+  passphrase: text.optional(),
+  servername: text.optional(),
+});
+
+const sasl = z
+  .strictObject({
+    mechanism: z
+      .string()
+      .toLowerCase()
+      .pipe(oneOf(['plain', 'scram-sha-256', 'scram-sha-512'])),
+    username: text,
+    password: text.optional(),
+    passwordFile: text.optional(),
+  })
+  .refine((keys) => !keys.password !== !keys.passwordFile, 'must have either password or passwordFile');
+
+const cluster = z.strictObject({
+  brokers,
+  ssl: z
+    .union([ssl, onOff], 'must be true, false, or a section of ca, cert, key, passphrase and servername')
+    .optional(),
+  sasl: sasl.optional(),
+  replicationFactor: whole(1, 32).optional(),
+});
+export type ClusterSpec = z.output<typeof cluster>;
+
+/** `none` states on purpose what leaving the key out only implies. */
+const clusterOrNone = z.union(
+  [cluster, z.literal('none').transform(() => null)],
+  'must be a section with brokers, or none',
+);
+
+const join = z.strictObject({
+  minMatchingWindow: whole(1, MAX_WINDOW).optional(),
+  maxMatchingWindow: whole(1, MAX_WINDOW).default(DEFAULT_WINDOW.maxMatchingWindow),
+  reconcile: onOff.default(true),
+  reconcileEvery: duration.prefault('1h'),
+  reconcileHorizon: duration.prefault('7d'),
+  duplicates: oneOf(['first']).default('first'),
+  private: onOff.optional(),
+  normalizeIds: list(oneOf(ID_NORMALIZATIONS), `must list some of ${ID_NORMALIZATIONS.join(', ')}`).default([]),
+});
+
+const party = z.strictObject({
+  id: list(text, 'must name a column, or list several')
+    .refine(({ length }) => length > 0, 'must name a column')
+    .optional(),
+  time: text.optional(),
+  timeFormat: text.optional(),
+  columns: z.record(z.string(), oneOf(COLUMN_TYPES)).optional(),
+  messageFormat: oneOf(['tfexample', 'json']).default('tfexample'),
+  blockFormat: oneOf(['tfrecord', 'csv']).default('tfrecord'),
+  blockCompression: oneOf(['none', 'gzip', 'zlib']).default('none'),
+  maxRejectShare: number(z.number().min(0).max(1), 'must be a share from 0 to 1').default(0.1),
+  output: text.default('out/{job}/{role}'),
+  partyId: text.optional(),
+  workers: whole(1, MAX_PARTITIONS).default(1),
+});
+export type PartySettings = z.output<typeof party>;
+
+const s3 = z.strictObject({
+  endpoint: z.url('must be a URL').optional(),
+  region: text.optional(),
+  accessKeyId: text.optional(),
+  secretAccessKey: text.optional(),
+  sessionToken: text.optional(),
+});
+
+export const pipelineSpec = z.strictObject({
+  name,
+  namespace: name.default('blockjoin'),
+  partitions: whole(1, MAX_PARTITIONS).default(1),
+  kafka: clusterOrNone.optional(),
+  exchange: clusterOrNone.optional(),
+  log: text.default('.blockjoin'),
+  s3: s3.prefault({}),
+  retention: duration.optional(),
+  workerTimeout: duration.prefault('10s'),
+  join: join.prefault({}),
+  blocks: z
+    .strictObject({ size: whole(1, MAX_BLOCK_ROWS).default(4096), interval: duration.prefault('10s') })
+    .prefault({}),
+  leader: party.optional(),
+  follower: party.optional(),
+});
+
+/** A pipeline as it is written, in a file or in code. */
+export type PipelineSpec = z.input<typeof pipelineSpec>;
+export type CheckedSpec = z.output<typeof pipelineSpec>;

@@ -1,0 +1,53 @@
+import { quote } from '../errors.ts';
+import type { Role } from '../batch.ts';
+import type { Settings } from './pipeline.ts';
+
+/** Settings by pipeline key, each as JSON, in a form that can be stored, sent and compared. */
+export type Terms = Readonly<Record<string, string>>;
+
+/** What both parties must have alike. It crosses in the handshake. */
+export function agreedTerms({ partitions, join, blocks }: Settings): Terms {
+  return termsOf({
+    partitions,
+    'join.minMatchingWindow': join.minMatchingWindow,
+    'join.maxMatchingWindow': join.maxMatchingWindow,
+    'join.reconcile': join.reconcile,
+    'join.reconcileHorizon': `${join.reconcileHorizon / 1000}s`,
+    'join.duplicates': join.duplicates,
+    'join.private': join.private,
+    'join.normalizeIds': join.normalizeIds.toSorted(),
+    'blocks.size': blocks.size,
+  });
+}
+
+/** What cannot change once a job exists: all that is agreed, and how this party's records are read and written. */
+export function fixedTerms(settings: Settings, role: Role): Terms {
+  const party = settings[role];
+  return {
+    ...agreedTerms(settings),
+    ...termsOf({
+      [`${role}.id`]: party?.id,
+      [`${role}.time`]: party?.time,
+      [`${role}.timeFormat`]: party?.timeFormat,
+      [`${role}.columns`]: party?.columns && Object.entries(party.columns).toSorted(([a], [b]) => (a < b ? -1 : 1)),
+      [`${role}.messageFormat`]: party?.messageFormat,
+      [`${role}.blockFormat`]: party?.blockFormat,
+      [`${role}.blockCompression`]: party?.blockCompression,
+    }),
+  };
+}
+
+/** A key that is not set is left out, so a release that adds a key still agrees with one that lacks it. */
+function termsOf(values: Record<string, unknown>): Terms {
+  const stated = Object.entries(values).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(stated.map(([key, value]) => [key, JSON.stringify(value)]));
+}
+
+/** Names each key on which two sets of terms differ, as in `partitions is 4 here and 2 there`. */
+export function describeDifferences(ours: Terms, here: string, theirs: Terms, there: string): string | undefined {
+  // Their text comes from the other party.
+  const show = (text = 'not set'): string => quote(text, 200).slice(1, -1).replaceAll('\\"', '"');
+  const keys = [...new Set([...Object.keys(ours), ...Object.keys(theirs)])].filter((key) => ours[key] !== theirs[key]);
+  const differences = keys.map((key) => `${show(key)} is ${show(ours[key])} ${here} and ${show(theirs[key])} ${there}`);
+  return differences.slice(0, 10).join('; ') || undefined;
+}
