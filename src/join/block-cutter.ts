@@ -21,7 +21,11 @@ export class BlockCutter {
 
   /** Those pairs, in the order in which they came. */
   get open(): Pairs {
-    return { ids: this.#ids.build(), times: this.#times.slice(0, this.length), rows: byRole((role) => [...this.#rows[role]]) };
+    return {
+      ids: this.#ids.build(),
+      times: this.#times.slice(0, this.length),
+      rows: byRole((role) => [...this.#rows[role]]),
+    };
   }
 
   /** @returns The blocks that these pairs have filled. */

@@ -1,0 +1,144 @@
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import { type Logger, pino } from 'pino';
+import { peerOf, type Role } from '../batch.ts';
+import { isS3, openStore } from '../blocks/open.ts';
+import type { Store } from '../blocks/store.ts';
+import { type Pipeline, partyOf, recordRulesOf, type Settings } from '../config/pipeline.ts';
+import { NAME_RULE, type PartySettings } from '../config/spec.ts';
+import { describeDifferences, fixedTerms } from '../config/terms.ts';
+import { BlockjoinError, quote } from '../errors.ts';
+import type { RecordRules } from '../formats/schema.ts';
+import type { At, Log } from '../log/log.ts';
+import { openLog } from '../log/open.ts';
+import { type ExchangeTopic, type JobName, NAME_PATTERN } from '../protocol/topics.ts';
+import { softwareVersion } from '../version.ts';
+import { JobLog } from './job-log.ts';
+
+export const DEFAULT_JOB = 'main';
+
+export interface JobOptions {
+  /** Needed where the pipeline has both parties. */
+  readonly role?: Role;
+  /** Default: `main`. */
+  readonly job?: string;
+  /** Where to log. Default: nowhere. */
+  readonly logger?: Logger;
+}
+
+/** Everything outside the process that a party touches. */
+export interface Surroundings {
+  readonly log: Log;
+  readonly exchange: Log;
+  readonly store: Store;
+}
+
+/** One party's side of a job, with the settings and the connections to work on it. */
+export class Job extends JobLog {
+  readonly settings: Settings;
+  readonly party: PartySettings;
+  readonly exchange: Log;
+  readonly store: Store;
+  readonly logger: Logger;
+
+  constructor(pipeline: Pipeline, options: JobOptions, { log, exchange, store }: Surroundings) {
+    const { role, party } = partyOf(pipeline, options.role);
+    super(log, nameJob(pipeline, options.job), role);
+    this.settings = pipeline.settings();
+    this.party = party;
+    this.exchange = exchange;
+    this.store = store;
+    this.logger = (options.logger ?? pino({ enabled: false })).child({
+      pipeline: this.id.name,
+      job: this.id.job,
+      role,
+    });
+  }
+
+  /** Neither reads nor writes anything yet. The caller closes it. */
+  static async open(pipeline: Pipeline, options: JobOptions = {}): Promise<Job> {
+    const { role, party } = partyOf(pipeline, options.role);
+    const { name, job } = nameJob(pipeline, options.job);
+    const { home, exchange, directory, s3 } = pipeline.settings();
+    const output = party.output.replaceAll('{job}', job).replaceAll('{role}', role).replaceAll('{name}', name);
+    const store = await openStore(isS3(output) ? output : resolve(directory, output), s3);
+    const log = await openLog(home);
+    return new Job(pipeline, options, { log, exchange: exchange ? await openLog(exchange) : log, store });
+  }
+
+  get peer(): Role {
+    return peerOf(this.role);
+  }
+
+  get recordRules(): RecordRules {
+    return recordRulesOf(this.settings, this.party);
+  }
+
+  exchangeAt(topic: ExchangeTopic, partition = 0): At {
+    return { topic: this.topics.exchange(topic), partition };
+  }
+
+  /** Makes the job unless it exists, and holds the pipeline to the settings that the job was made with. */
+  async create(): Promise<void> {
+    const { partitions } = this.settings;
+    if (await this.exists()) this.checkTerms();
+    await this.log.createTopics(this.topics.allHome(partitions));
+    if (this.ledger.facts.created) return;
+    await expectPartitions(this.log, this.topics.home('raw'), partitions);
+    await this.ledger.settle('created', {
+      instance: randomUUID(),
+      atMs: Date.now(),
+      software: softwareVersion(),
+      partitions,
+      terms: fixedTerms(this.settings, this.role),
+    });
+    this.checkTerms();
+  }
+
+  checkTerms(): void {
+    const differences = describeDifferences(
+      fixedTerms(this.settings, this.role),
+      'now',
+      this.created.terms,
+      'in the job',
+    );
+    if (differences) {
+      const advice = 'Put it back, or start another job with --job.';
+      throw new BlockjoinError(
+        'SETTINGS_DIFFER',
+        `A setting of ${this.title} cannot change: ${differences}. ${advice}`,
+      );
+    }
+  }
+
+  async close(): Promise<void> {
+    this.store.close();
+    await Promise.all([...new Set([this.log, this.exchange])].map((log) => log.close()));
+  }
+}
+
+/** Opens a job for the length of one piece of work. */
+export async function withJob<T>(pipeline: Pipeline, options: JobOptions, work: (job: Job) => Promise<T>): Promise<T> {
+  const job = await Job.open(pipeline, options);
+  try {
+    return await work(job);
+  } finally {
+    await job.close();
+  }
+}
+
+/** A topic that someone else made first can have any number of partitions. */
+export async function expectPartitions(log: Log, topic: string, partitions: number): Promise<void> {
+  const found = await log.partitionCount(topic);
+  if (found === partitions) return;
+  const advice = `Set partitions to ${found}, remove the topic, or start another job with --job.`;
+  throw new BlockjoinError(
+    'SETTINGS_DIFFER',
+    `The topic ${topic} exists with ${found} partitions, and the pipeline's partitions is ${partitions}. ${advice}`,
+  );
+}
+
+function nameJob({ namespace, name }: Pipeline, job = DEFAULT_JOB): JobName {
+  if (!NAME_PATTERN.test(job)) throw new BlockjoinError('USAGE', `The job's name ${quote(job)} ${NAME_RULE}.`);
+  return { namespace, name, job };
+}

@@ -1,0 +1,38 @@
+import { windowSnapshot, type WindowSnapshot } from '../join/window-joiner.ts';
+import type { Pairs } from '../join/joiner.ts';
+import type { Message } from '../log/log.ts';
+import { JOIN_STATE_KEY } from '../protocol/checkpoint.ts';
+import { JoinState } from '../protocol/messages.ts';
+import type { JobLog } from './job-log.ts';
+import { lastOf } from './reading.ts';
+
+/** What the join stage restarts from. It is too bulky for the checkpoint, so only that stage's commits write it. */
+export interface SavedJoin {
+  readonly snapshot: WindowSnapshot;
+  /** The pairs that are in no block yet, and when the first of them was found. */
+  readonly open: Pairs;
+  readonly openedMs: number;
+}
+
+export function joinStateMessage({ snapshot, open: { ids, times, rows }, openedMs }: SavedJoin): Message {
+  const openLeader = { rows: rows.leader, keys: { ids, times } };
+  const value = JoinState.encode({
+    snapshot: JSON.stringify(snapshot),
+    openLeader,
+    openFollower: rows.follower,
+    openedMs,
+  });
+  return { key: JOIN_STATE_KEY, value };
+}
+
+/** @param patient See {@link lastOf}. */
+export async function loadJoinState(job: JobLog, partition: number, patient = false): Promise<SavedJoin | undefined> {
+  const entry = await lastOf(job.log, job.at('manifests', partition), JOIN_STATE_KEY, patient);
+  if (!entry) return undefined;
+  const { snapshot, openLeader, openFollower, openedMs } = JoinState.decode(entry.value);
+  return {
+    snapshot: windowSnapshot.parse(JSON.parse(snapshot)),
+    open: { ...openLeader.keys, rows: { leader: openLeader.rows, follower: openFollower } },
+    openedMs,
+  };
+}

@@ -1,0 +1,54 @@
+import type { Journal } from '../protocol/journals.ts';
+import type { KeyBatch } from '../protocol/messages.ts';
+import type { JobLog } from './job-log.ts';
+import { JournalReader, type Stored } from './journal-reader.ts';
+import { seek } from './reading.ts';
+
+const MAX_LANDMARKS = 4096;
+/** Up to this many rows ahead, reading on is quicker than bisecting. */
+const NEAR_ROWS = 100_000;
+
+/** Finds rows in one partition of a journal of keys. It is quick for a row near those read lately. */
+export class KeyReader {
+  readonly #reader: JournalReader<KeyBatch>;
+  /** Where recent batches lie, in order and without gaps. */
+  #landmarks: { firstRow: number; offset: number }[] = [];
+  #current: Stored<KeyBatch> | undefined;
+
+  constructor(
+    private readonly job: JobLog,
+    private readonly journal: Journal<KeyBatch>,
+    partition: number,
+  ) {
+    this.#reader = new JournalReader(job, journal, partition);
+  }
+
+  /** The batch that holds a row, which a checkpoint says is there. */
+  async batchWith(row: number): Promise<Stored<KeyBatch>> {
+    const ahead = this.#current ? row - this.#current.message.firstRow : -1;
+    if (ahead < 0 || row - this.#endRow > NEAR_ROWS) await this.#moveNear(row);
+    while (!this.#current || row >= this.#endRow) {
+      this.#current = await this.#reader.next();
+      this.#landmarks.push({ firstRow: this.#current.message.firstRow, offset: this.#current.offset });
+      if (this.#landmarks.length > 2 * MAX_LANDMARKS) this.#landmarks.splice(0, MAX_LANDMARKS);
+    }
+    if (row < this.#current.message.firstRow) throw this.#reader.deleted(`row ${row}`, this.#current.offset);
+    return this.#current;
+  }
+
+  get #endRow(): number {
+    const batch = this.#current?.message;
+    return batch ? batch.firstRow + batch.keys.ids.length : 0;
+  }
+
+  async #moveNear(row: number): Promise<void> {
+    const known = row < this.#endRow ? this.#landmarks.findLastIndex(({ firstRow }) => firstRow <= row) : -1;
+    const offset =
+      known >= 0
+        ? this.#landmarks[known].offset
+        : await seek(this.job.log, this.#reader.at, ({ value }) => this.journal.codec.decode(value).firstRow <= row);
+    this.#landmarks = this.#landmarks.slice(0, Math.max(known, 0));
+    this.#current = undefined;
+    this.#reader.moveTo(offset);
+  }
+}

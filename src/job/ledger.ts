@@ -1,0 +1,118 @@
+import { BehaviorSubject, filter, fromEvent, type Observable, race, take } from 'rxjs';
+import { z } from 'zod';
+import { schema } from '../formats/schema.ts';
+import type { At, Log, Page } from '../log/log.ts';
+import { jsonCodec } from '../protocol/codec.ts';
+import type { JobState } from '../protocol/states.ts';
+import { followPages } from './reading.ts';
+
+const facts = z
+  .object({
+    created: z.object({
+      /** Tells this side of the job from one that is made later under the same name. */
+      instance: z.string(),
+      atMs: z.number(),
+      software: z.string(),
+      partitions: z.int(),
+      terms: z.record(z.string(), z.string()),
+    }),
+    schema,
+    /** What the user should know of how the schema was chosen. */
+    warnings: z.array(z.string()),
+    /** The output holds this job's claim. */
+    claimed: z.literal(true),
+    /** For the `join` command, a digest of the files that it was given. */
+    inputs: z.string(),
+    met: z.object({ peerInstance: z.string(), protocol: z.int() }),
+    /** Someone is about to read the end offsets for `cut`. */
+    finishing: z.literal(true),
+    /** Where this party's input ends: an offset for each raw partition. */
+    cut: z.array(z.int()),
+    /** The partitions that this party has published in full, and those that both have. */
+    ready: z.array(z.int()),
+    done: z.array(z.int()),
+    ended: z.object({ state: z.enum(['Finished', 'Failed']), atMs: z.number(), reason: z.string().optional() }),
+  })
+  .partial();
+
+/** What is settled about a job as a whole. */
+export type Facts = z.output<typeof facts>;
+const Facts = jsonCodec('Facts', facts);
+
+export function stateOf({ created, met, ready = [], ended }: Facts): JobState {
+  if (ended) return ended.state;
+  if (!created || !met) return 'Init';
+  return ready.length < created.partitions ? 'Processing' : 'Ready';
+}
+
+/**
+ * The topic `ROLE.job`. Any process may propose a fact, and the first proposal in the log wins. That is all the
+ * coordination that producers, workers and commands need, so there is no master.
+ */
+export class Ledger {
+  readonly #facts = new BehaviorSubject<Facts>({});
+  #offset = 0;
+
+  constructor(
+    private readonly log: Log,
+    private readonly at: At,
+  ) {}
+
+  /** As of the last read. */
+  get facts(): Facts {
+    return this.#facts.value;
+  }
+
+  get facts$(): Observable<Facts> {
+    return this.#facts;
+  }
+
+  /** Sees every fact that was recorded before this call. */
+  async refresh(): Promise<Facts> {
+    for (;;) {
+      const page = await this.log.read(this.at, this.#offset);
+      this.#learn(page);
+      if (page.next >= page.end) return this.facts;
+    }
+  }
+
+  /** Keeps `facts` current until `signal` aborts. */
+  async watch(signal: AbortSignal): Promise<void> {
+    for await (const page of followPages(this.log, this.at, this.#offset, signal)) this.#learn(page);
+  }
+
+  /** A signal that aborts once the facts meet a condition, or when `signal` does. */
+  signalWhen(condition: (facts: Facts) => boolean, signal: AbortSignal): AbortSignal {
+    const either = new AbortController();
+    if (signal.aborted) return signal;
+    const watching = race(this.#facts.pipe(filter(condition)), fromEvent(signal, 'abort')).pipe(take(1));
+    watching.subscribe(() => either.abort());
+    return either.signal;
+  }
+
+  /** Proposes a fact, unless it is known already, and returns the value that won. */
+  async settle<Key extends keyof Facts>(key: Key, value: NonNullable<Facts[Key]>): Promise<NonNullable<Facts[Key]>> {
+    if (this.facts[key] === undefined) await this.#record({ [key]: value });
+    return this.facts[key] ?? value;
+  }
+
+  async add(key: 'ready' | 'done', partition: number): Promise<void> {
+    if (!this.facts[key]?.includes(partition)) await this.#record({ [key]: [partition] });
+  }
+
+  async #record(proposal: Facts): Promise<void> {
+    await this.log.append(this.at, [{ key: null, value: Facts.encode(proposal), contentType: 'application/json' }]);
+    await this.refresh();
+  }
+
+  #learn({ entries, next }: Page): void {
+    const fresh = entries.filter(({ offset }) => offset >= this.#offset).map(({ value }) => Facts.decode(value));
+    this.#offset = Math.max(this.#offset, next);
+    if (fresh.length > 0) this.#facts.next(fresh.reduce(merge, this.facts));
+  }
+}
+
+function merge(known: Facts, proposal: Facts): Facts {
+  const union = (key: 'ready' | 'done'): number[] => [...new Set([...(known[key] ?? []), ...(proposal[key] ?? [])])];
+  return { ...proposal, ...known, ready: union('ready'), done: union('done') };
+}

@@ -1,0 +1,62 @@
+import { BlockjoinError } from '../errors.ts';
+import { eventMessage } from '../protocol/events.ts';
+import type { Job } from './job.ts';
+import type { JobLog } from './job-log.ts';
+import { sendStatus } from './status.ts';
+
+/* The moves that change a job as a whole. Each can be repeated, and completes one that was cut short. */
+
+/**
+ * Ends this party's input, and returns the offset at which each raw partition ends.
+ *
+ * The mark goes in before the offsets are read. So whoever reads or commits raw records, and afterwards finds no mark,
+ * knows that those records lie before the cut.
+ */
+export async function cutInput(job: JobLog): Promise<number[]> {
+  if (job.ledger.facts.cut) return job.ledger.facts.cut;
+  await job.ledger.settle('finishing', true);
+  const bounds = await Promise.all(job.partitions.map((partition) => job.log.bounds(job.at('raw', partition))));
+  return job.ledger.settle(
+    'cut',
+    bounds.map(({ end }) => end),
+  );
+}
+
+/** Fails this side of the job, unless it has ended already. {@link tellFailure} takes it to the other side. */
+export async function failJob(job: JobLog, reason: string): Promise<void> {
+  if (job.ledger.facts.ended) return;
+  const proposed = { state: 'Failed', atMs: Date.now(), reason } as const;
+  const ended = await job.ledger.settle('ended', proposed);
+  if (ended.atMs !== proposed.atMs || ended.reason !== reason) return;
+  await job.log.append(job.at('tracking'), [
+    eventMessage(job.id, job.role, { type: 'state', state: 'Failed', reason }),
+  ]);
+}
+
+const MAX_REASON_LENGTH = 2000;
+
+export async function tellFailure(job: Job): Promise<void> {
+  const { ended } = job.ledger.facts;
+  if (ended?.state !== 'Failed') return;
+  await job.exchange.createTopics(job.topics.allExchange(job.created.partitions, job.role));
+  await sendStatus(job, 0, 'failure', {
+    failure: (ended.reason || 'No reason was given.').slice(0, MAX_REASON_LENGTH),
+  });
+}
+
+/** Fails the job on both sides. */
+export async function abortJob(job: Job, reason: string): Promise<void> {
+  await job.load();
+  await failJob(job, `Aborted by the ${job.role}: ${reason}`);
+  if (job.state === 'Finished') {
+    throw new BlockjoinError('ILLEGAL_MOVE', `It is too late to abort ${job.title}: it has finished.`);
+  }
+  await tellFailure(job);
+}
+
+/** @throws `JOB_FAILED` with the reason, if the job is known to have failed. */
+export function throwIfFailed(job: JobLog): void {
+  const { ended } = job.ledger.facts;
+  if (ended?.state !== 'Failed') return;
+  throw new BlockjoinError('JOB_FAILED', `The job ${job.id.job} of ${job.id.name} has failed. ${ended.reason}`);
+}

@@ -1,0 +1,56 @@
+import { randomUUID } from 'node:crypto';
+import { BLOCKS_FOLDER, CLAIM_FILE, SCHEMA_FILE, STAGING_FOLDER, SUCCESS_FILE } from '../blocks/names.ts';
+import type { Store } from '../blocks/store.ts';
+import { BlockjoinError } from '../errors.ts';
+import type { Job } from './job.ts';
+import { schemaOf } from './schema.ts';
+
+/* The files of an output that are not blocks. */
+
+/** Writes a whole file at once, unless it exists. */
+export async function createFile(store: Store, path: string, text: string): Promise<void> {
+  const staged = `${STAGING_FOLDER}/${randomUUID()}`;
+  await store.stage(staged, Buffer.from(text));
+  await store.publish([{ from: staged, to: path }]);
+}
+
+export async function writeSchemaFile(job: Job): Promise<void> {
+  const described = { ...(await schemaOf(job)), blockCompression: job.party.blockCompression };
+  await createFile(job.store, SCHEMA_FILE, `${JSON.stringify(described, null, 2)}\n`);
+}
+
+export async function isOutputUsed(store: Store): Promise<boolean> {
+  return (await store.list('')).some((name) => [BLOCKS_FOLDER, SUCCESS_FILE, CLAIM_FILE].includes(name));
+}
+
+/** Whose the output is. Blocks without a claim are someone else's. */
+export async function holderOfOutput(job: Job): Promise<'this job' | 'another' | 'nobody'> {
+  // Blocks only ever follow a claim, so with the reads in this order a worker cannot mistake a colleague's for foreign.
+  const isUsed = await isOutputUsed(job.store);
+  const claim = await job.store.read(CLAIM_FILE);
+  if (!claim) return isUsed ? 'another' : 'nobody';
+  const instance = job.ledger.facts.created?.instance;
+  return instance && claim.includes(instance) ? 'this job' : 'another';
+}
+
+/** Makes sure that the output holds this job's blocks and no others. */
+export async function claimOutput(job: Job): Promise<void> {
+  if ((await holderOfOutput(job)) === 'nobody') {
+    if (job.ledger.facts.claimed) {
+      const advice = 'Every worker of a party needs the same output. To write the blocks anew, start another job.';
+      throw new BlockjoinError(
+        'NOT_FOUND',
+        `${job.store.addressOf()} is not the output that ${job.title} began. ${advice}`,
+      );
+    }
+    const claim = { ...job.id, role: job.role, instance: job.created.instance };
+    await createFile(job.store, CLAIM_FILE, `${JSON.stringify(claim)}\n`);
+  }
+  if ((await holderOfOutput(job)) !== 'this job') throw outputTaken(job.store.addressOf());
+  await job.ledger.settle('claimed', true);
+}
+
+export function outputTaken(address: string): BlockjoinError {
+  const advice = 'Choose another output, or remove this one.';
+  return new BlockjoinError('OUTPUT_TAKEN', `${address} belongs to another run, and blocks are never mixed. ${advice}`);
+}

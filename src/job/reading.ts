@@ -1,0 +1,85 @@
+import type { At, Entry, Log, Page } from '../log/log.ts';
+
+/* Ways to walk a partition of any log. */
+
+/** How long a read waits on a quiet partition before it asks again. A new message ends the wait at once. */
+export const IDLE_WAIT_MS = 5000;
+/** How long it takes a transaction that has just been committed to become readable, generously. */
+const SETTLING_WAIT_MS = 500;
+
+/** Every page from an offset on, empty ones too, until `signal` aborts. The first comes without waiting. */
+export async function* followPages(log: Log, at: At, from: number, signal: AbortSignal): AsyncGenerator<Page> {
+  for (let offset = from, waitMs = 0; !signal.aborted; waitMs = IDLE_WAIT_MS) {
+    const page = await log.read(at, offset, { waitMs, signal });
+    offset = page.next;
+    if (!signal.aborted) yield page;
+  }
+}
+
+export interface Range {
+  /** Default: the first offset that is kept. */
+  readonly from?: number;
+  /** Default: the partition's end when reading starts. */
+  readonly to?: number;
+  /**
+   * Wait for open transactions to end, however long that takes. Whoever acts on what it reads has to. A report stops
+   * at an open transaction, since a killed worker's can stay open for many seconds.
+   */
+  readonly patient?: boolean;
+}
+
+export async function* readRange(log: Log, at: At, { from, to, patient }: Range = {}): AsyncGenerator<Entry> {
+  let offset = from ?? (await log.bounds(at)).start;
+  let end = to;
+  for (let waitMs = 0; end === undefined || offset < end; ) {
+    const page = await log.read(at, offset, { waitMs });
+    end = Math.min(end ?? page.end, page.end);
+    for (const entry of page.entries) if (entry.offset < end) yield entry;
+    const isStuck = page.next === offset;
+    if (isStuck && waitMs > 0 && !patient) return;
+    waitMs = isStuck ? SETTLING_WAIT_MS : 0;
+    offset = page.next;
+  }
+}
+
+/** The latest entry with this key. It reads backwards in growing steps, so it does not depend on compaction. */
+export async function lastOf(log: Log, at: At, key: Buffer, patient = false): Promise<Entry | undefined> {
+  const { start, end } = await log.bounds(at);
+  for (let to = end, step = 6; to > start; to -= step, step *= 4) {
+    let last: Entry | undefined;
+    for await (const entry of readRange(log, at, { from: Math.max(start, to - step), to, patient })) {
+      if (entry.key?.equals(key)) last = entry;
+    }
+    if (last) return last;
+  }
+  return undefined;
+}
+
+/**
+ * Bisects a partition whose entries pass `isEarly` up to some point and fail it from there on.
+ * @returns The offset of the last that passes, or the first offset kept if none does.
+ */
+export async function seek(log: Log, at: At, isEarly: (entry: Entry) => boolean): Promise<number> {
+  const { start, end } = await log.bounds(at);
+  let found = start;
+  for (let low = start, high = end; low < high; ) {
+    const middle = Math.floor((low + high) / 2);
+    const entry = await firstEntry(log, at, middle, high);
+    if (entry && isEarly(entry)) {
+      found = entry.offset;
+      low = found + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return found;
+}
+
+async function firstEntry(log: Log, at: At, from: number, to: number): Promise<Entry | undefined> {
+  for (let offset = from; offset < to; ) {
+    const { entries, next } = await log.read(at, offset, { maxBytes: 1 });
+    if (entries.length > 0 || next === offset) return entries.find((entry) => entry.offset < to);
+    offset = next;
+  }
+  return undefined;
+}

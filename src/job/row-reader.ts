@@ -1,0 +1,83 @@
+import type { ByteColumn, Keys, Layout } from '../batch.ts';
+import { BlockjoinError } from '../errors.ts';
+import type { At, Entry } from '../log/log.ts';
+import { nameOf } from '../log/rules.ts';
+import { KEYS } from '../protocol/journals.ts';
+import type { RawSpan } from '../protocol/messages.ts';
+import { unpack } from '../protocol/raw.ts';
+import type { Job } from './job.ts';
+import { KeyReader } from './key-reader.ts';
+
+/** Consecutive rows with their records. Row `firstRow + i` has the payload `places[i]` of `runs[i]`. */
+export interface LoadedRows {
+  readonly firstRow: number;
+  readonly keys: Keys;
+  readonly runs: readonly { readonly layout: Layout; readonly payloads: ByteColumn }[];
+  readonly places: readonly number[];
+}
+
+/** Finds this party's own records by row, in one partition. */
+export class RowReader {
+  readonly #keys: KeyReader;
+  readonly #raw: At;
+  /** The raw entries last fetched: one fetch often covers many spans. */
+  #page: { from: number; next: number; entries: readonly Entry[] } = { from: 0, next: 0, entries: [] };
+  #loaded: LoadedRows | undefined;
+
+  constructor(
+    private readonly job: Job,
+    partition: number,
+  ) {
+    this.#keys = new KeyReader(job, KEYS, partition);
+    this.#raw = job.at('raw', partition);
+  }
+
+  /** The rows around one that a checkpoint says is there. */
+  async around(row: number): Promise<LoadedRows> {
+    const { firstRow, keys, span } = (await this.#keys.batchWith(row)).message;
+    if (this.#loaded?.firstRow === firstRow) return this.#loaded;
+
+    const runs: LoadedRows['runs'][number][] = [];
+    const places: number[] = [];
+    const skipped = new Set(span?.skipped);
+    let position = 0;
+    for (const run of unpack(span ? await this.#entriesOf(span) : [], this.job.party.messageFormat)) {
+      for (let place = 0; place < run.payloads.length; place++, position++) {
+        if (skipped.size > 0 && skipped.has(position)) continue;
+        runs.push(run);
+        places.push(place);
+      }
+    }
+    if (places.length !== keys.ids.length) {
+      const found = `${places.length} of their ${keys.ids.length} records`;
+      const message = `Offsets ${span?.from} to ${span?.to} of ${nameOf(this.#raw)} now hold ${found}.`;
+      throw new BlockjoinError('TRUNCATED', `${message} The topic must not be compacted.`);
+    }
+    this.#loaded = { firstRow, keys, runs, places };
+    return this.#loaded;
+  }
+
+  async #entriesOf({ from, to }: RawSpan): Promise<Entry[]> {
+    const parts: Entry[][] = [];
+    for (let offset = from; offset < to; offset = this.#page.next) {
+      if (offset < this.#page.from || offset >= this.#page.next) {
+        const { entries, next, end } = await this.job.log.read(this.#raw, offset, { waitMs: 1000 });
+        if (offset >= end) break;
+        this.#page = { from: offset, next, entries };
+      }
+      const { entries } = this.#page;
+      parts.push(entries.slice(countBelow(entries, offset), countBelow(entries, to)));
+    }
+    return parts.length === 1 ? parts[0] : parts.flat();
+  }
+}
+
+function countBelow(entries: readonly Entry[], offset: number): number {
+  let low = 0;
+  for (let high = entries.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (entries[middle].offset < offset) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

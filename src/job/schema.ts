@@ -1,0 +1,59 @@
+import { pickBytes } from '../batch.ts';
+import { BlockjoinError } from '../errors.ts';
+import { admit } from '../formats/admit.ts';
+import type { Records } from '../formats/records.ts';
+import type { Schema } from '../formats/schema.ts';
+import { Survey } from '../formats/survey.ts';
+import type { Job } from './job.ts';
+
+/**
+ * The job's schema. Where it has none, these first records of a topic fix it.
+ *
+ * Anyone can write anything to a topic, so no record may stop it. One that fixes no schema is passed over, and if
+ * none does, the answer is the reason for which to reject them all.
+ */
+export async function streamSchema(job: Job, first: readonly Records[]): Promise<Schema | string> {
+  const known = job.ledger.facts.schema ?? (await job.ledger.refresh()).schema;
+  if (known) return known;
+
+  let found = survey(job, first);
+  if (typeof found === 'string') {
+    const usable = first.flatMap(oneByOne).filter((record) => typeof survey(job, [record]) !== 'string');
+    if (usable.length > 0) found = survey(job, usable);
+  }
+  return typeof found === 'string' ? found : fixSchema(job, found);
+}
+
+/** Proposes what a survey found, and returns the schema that the job has: another process may have been first. */
+export async function fixSchema(job: Job, survey: Survey): Promise<Schema> {
+  // They can quote values, so they go to the party's own log, for `explain`, and not to the logger.
+  await job.ledger.settle('warnings', survey.warnings());
+  return job.ledger.settle('schema', survey.schema());
+}
+
+function survey(job: Job, all: readonly Records[]): Survey | string {
+  try {
+    const survey = new Survey(job.recordRules);
+    for (const records of all) survey.add(records);
+    const schema = survey.schema();
+    const trials = all.map((records) => admit(schema, records));
+    if (trials.some(({ kept }) => kept.length > 0)) return survey;
+    return trials.flatMap(({ rejects }) => rejects).at(0)?.reason ?? 'it is empty';
+  } catch (error) {
+    if (error instanceof BlockjoinError) return error.message;
+    throw error;
+  }
+}
+
+function oneByOne(records: Records): Records[] {
+  return Array.from({ length: records.payloads.length }, (_, at) => ({
+    ...records,
+    payloads: pickBytes(records.payloads, [at]),
+    origin: () => records.origin(at),
+  }));
+}
+
+/** The job's schema. A job that never had a record has only what the pipeline declares. */
+export async function schemaOf(job: Job): Promise<Schema> {
+  return job.ledger.facts.schema ?? (await job.ledger.refresh()).schema ?? new Survey(job.recordRules).schema();
+}
