@@ -1,0 +1,102 @@
+import { concatKeys, type Keys, pickKeys } from '../batch.ts';
+import { quote } from '../errors.ts';
+import { admit } from '../formats/admit.ts';
+import type { Records, Reject } from '../formats/records.ts';
+import type { Schema } from '../formats/schema.ts';
+import type { Partition } from '../job/partition.ts';
+import type { Entry } from '../log/log.ts';
+import { partitionOf } from '../log/partitioner.ts';
+import type { RawSpan } from '../protocol/messages.ts';
+import { type RawRun, recordsOfRun, schemaChecksum, unpack } from '../protocol/raw.ts';
+import { rejectAll } from '../protocol/rejects.ts';
+import { streamSchema } from '../job/schema.ts';
+
+/** Ids of this size in one packed batch would make a batch of keys that the other party refuses. */
+const MAX_PACKED_ID_BYTES = 8 << 20;
+
+export interface Inspection {
+  /** The records that get a row, if any do. */
+  readonly accepted: { readonly keys: Keys; readonly span: RawSpan } | undefined;
+  readonly rejects: readonly Reject[];
+  /** How many records `produce` had rejected itself. */
+  readonly rejectedEarlier: number;
+}
+
+interface Sorted {
+  /** The keys of the records that pass. */
+  readonly keys?: Keys;
+  /** Which those are; none where all do. */
+  readonly kept?: readonly number[];
+  readonly rejects: readonly Reject[];
+}
+
+/** Sorts the records of some raw entries into those that get a row and those that are rejected. */
+export async function inspect(partition: Partition, entries: readonly Entry[], cut: number): Promise<Inspection> {
+  const { job, index } = partition;
+  const timely = entries.filter(({ offset }) => offset < cut);
+  const runs = unpack(timely, job.party.messageFormat);
+  const late = unpack(entries.slice(timely.length), job.party.messageFormat);
+  const recordsIn = (run: RawRun): Records => recordsOfRun(run, job.at('raw', index));
+  const schema = runs.length > 0 ? await streamSchema(job, runs.filter(({ fault }) => !fault).map(recordsIn)) : '';
+
+  const parts: Keys[] = [];
+  const skipped: number[] = [];
+  const rejects: (readonly Reject[])[] = [];
+  let position = 0;
+  for (const run of runs) {
+    const sorted = sort(run, recordsIn(run), schema, partition);
+    if (sorted.keys?.ids.length) parts.push(sorted.keys);
+    if (sorted.kept && sorted.kept.length < run.payloads.length) {
+      const kept = new Set(sorted.kept);
+      for (let at = 0; at < run.payloads.length; at++) if (!kept.has(at)) skipped.push(position + at);
+    }
+    rejects.push(sorted.rejects);
+    position += run.payloads.length;
+  }
+  for (const run of late) rejects.push(rejectAll(recordsIn(run), 'it came after finish; produce it to another job'));
+
+  const accepted =
+    parts.length > 0
+      ? { keys: concatKeys(parts), span: { from: timely[0].offset, to: timely[timely.length - 1].offset + 1, skipped } }
+      : undefined;
+  const rejectedEarlier = [...runs, ...late].reduce((sum, { packed }) => sum + (packed?.rejected ?? 0), 0);
+  return { accepted, rejects: rejects.flat(), rejectedEarlier };
+}
+
+/** @param schema The job's, or why it has none yet. */
+function sort({ packed, fault }: RawRun, records: Records, schema: Schema | string, { job, index }: Partition): Sorted {
+  if (fault) return refuse(records, fault);
+  if (typeof schema === 'string') return refuse(records, schema);
+  const isChecked = packed?.schemaChecksum === schemaChecksum(schema);
+  if (isChecked && packed.keys?.ids.length === records.payloads.length) return { keys: packed.keys, rejects: [] };
+
+  const { batch, kept, rejects } = admit(schema, records);
+  if (packed && batch.ids.bytes.length > MAX_PACKED_ID_BYTES) return refuse(records, 'its packed batch is too large');
+  const { partitions } = job.settings;
+  const { ids } = batch;
+  const placed: number[] = [];
+  for (let at = 0; at < ids.length; at++) {
+    const home = partitions === 1 ? 0 : partitionOf(ids.bytes, ids.start(at), ids.ends[at], partitions);
+    if (home === index) placed.push(at);
+    else
+      rejects.push({
+        record: batch.payloads.at(at),
+        origin: records.origin(kept[at]),
+        reason: misplaced(ids.at(at), home),
+      });
+  }
+  if (placed.length === ids.length) return { keys: { ids, times: batch.times }, kept, rejects };
+  return { keys: pickKeys(batch, placed), kept: placed.map((at) => kept[at]), rejects };
+}
+
+function misplaced(id: Buffer, home: number): string {
+  return (
+    `its id ${quote(id.toString())} belongs on partition ${home}. Key each message by its id and partition as Kafka's ` +
+    'Java client does (for librdkafka, set partitioner=murmur2_random), or write to a topic of your own and bring it ' +
+    'in with `blockjoin produce --from-topic`'
+  );
+}
+
+function refuse(records: Records, reason: string): Sorted {
+  return { kept: [], rejects: rejectAll(records, reason) };
+}

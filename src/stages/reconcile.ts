@@ -1,0 +1,176 @@
+import { type ByteColumn, byRole, ROLES, type Role } from '../batch.ts';
+import { JournalReader } from '../job/journal-reader.ts';
+import type { Partition } from '../job/partition.ts';
+import type { Change } from '../job/transaction.ts';
+import { BitSet } from '../join/bit-set.ts';
+import { BlockCutter, inLeaderOrder } from '../join/block-cutter.ts';
+import { hashId } from '../join/id-table.ts';
+import { resolveLeftovers } from '../join/reconcile.ts';
+import { KeySpill } from '../scratch/key-spill.ts';
+import type { Scratch } from '../scratch/spill.ts';
+import { DECISIONS } from '../protocol/journals.ts';
+import { MAX_BLOCK_ID_BYTES } from '../protocol/messages.ts';
+import { breathe } from '../waiting.ts';
+import { decideBlock, decideVerdicts } from './decisions.ts';
+import { pendingLeftovers } from './leftovers.ts';
+
+/** About how many keys are in memory at once. */
+const BUCKET_KEYS = 65_536;
+const MAX_FILTER_BITS = 2 ** 26;
+
+/**
+ * One round of reconciliation: a hash join of the pending leftovers, on disk. It keeps no state of its own, so a
+ * round that is cut short is simply run again on what is still pending. Each change must be committed before the
+ * next is asked for.
+ *
+ * @param expiredBeforeMs Leftovers that arrived before this and find no partner are unmatched: `Infinity` in the last
+ * round.
+ */
+export async function* reconcile(
+  partition: Partition,
+  scratch: Scratch,
+  expiredBeforeMs: number,
+): AsyncGenerator<Change> {
+  const round = new Round(partition, scratch, expiredBeforeMs);
+  try {
+    await round.splitLeftovers();
+    await round.splitJoinedIds();
+    yield* round.resolve();
+    yield* round.cutBlocks();
+    yield round.close();
+  } finally {
+    round.release();
+  }
+}
+
+class Round {
+  /** By the hash of the id, tagged with the number of their message. */
+  readonly #leftovers: Record<Role, KeySpill>;
+  readonly #joined: KeySpill;
+  /** By the leader's row, tagged with the follower's. */
+  readonly #pairs: KeySpill;
+  readonly #buckets: number;
+  /** A bit for the hash of each leftover, which keeps most of the ids already joined off the disk. */
+  readonly #filter = new BitSet();
+  readonly #filterBits: number;
+  /** The first message of leftovers that has not expired. */
+  #expiredBefore = Infinity;
+  /** What is still pending after this round. */
+  readonly #remains: { from: number; lowestRow: Record<Role, number> };
+
+  constructor(
+    private readonly partition: Partition,
+    scratch: Scratch,
+    private readonly expiredBeforeMs: number,
+  ) {
+    this.#leftovers = byRole(() => new KeySpill(scratch));
+    this.#joined = new KeySpill(scratch);
+    this.#pairs = new KeySpill(scratch);
+    const { join, heads } = partition.checkpoint;
+    const pending = join.pending.count.leader + join.pending.count.follower;
+    this.#filterBits = Math.min(64 * (pending + 1), MAX_FILTER_BITS);
+    const passingFilter = heads.decisions.rows * Math.min(1, pending / this.#filterBits);
+    this.#buckets = Math.ceil((pending + passingFilter) / BUCKET_KEYS);
+    this.#remains = { from: heads.leftovers.next, lowestRow: { ...join.position } };
+  }
+
+  async splitLeftovers(): Promise<void> {
+    if (this.#buckets === 0) return;
+    for await (const pending of pendingLeftovers(this.partition)) {
+      const { side, rows, ids, sequence, arrivedMs } = pending;
+      if (arrivedMs >= this.expiredBeforeMs) this.#expiredBefore = Math.min(this.#expiredBefore, sequence);
+      this.#leftovers[side].add(
+        pending,
+        rows,
+        () => sequence,
+        (at) => {
+          const hash = hashAt(ids, at);
+          this.#filter.add(hash % this.#filterBits);
+          return this.#bucketOf(hash);
+        },
+      );
+      await breathe();
+    }
+  }
+
+  async splitJoinedIds(): Promise<void> {
+    if (this.#buckets === 0) return;
+    const { job, index, checkpoint } = this.partition;
+    for await (const { message } of new JournalReader(job, DECISIONS, index).retained(
+      checkpoint.heads.decisions.next,
+    )) {
+      const ids = message.block?.ids;
+      if (!ids) continue;
+      this.#joined.add(
+        { ids, times: new BigInt64Array(ids.length) },
+        message.leader.joined,
+        () => 0,
+        (at) => {
+          const hash = hashAt(ids, at);
+          return this.#filter.has(hash % this.#filterBits) ? this.#bucketOf(hash) : -1;
+        },
+      );
+      await breathe();
+    }
+  }
+
+  /** Duplicates are committed before any pair. Were it the other way, a crash could leave a repeat to be paired. */
+  async *resolve(): AsyncGenerator<Change> {
+    const reason = this.expiredBeforeMs === Infinity ? 'absent' : 'horizon';
+    for (let bucket = 0; bucket < this.#buckets; bucket++) {
+      const leftovers = byRole((role) => this.#leftovers[role].take(bucket));
+      const { pairs, duplicates, alone } = resolveLeftovers(leftovers, this.#joined.take(bucket).ids);
+      const { leader, follower } = pairs.rows;
+      this.#pairs.add(
+        pairs,
+        leader,
+        (at) => follower[at],
+        (at) => Math.floor(leader[at] / BUCKET_KEYS),
+      );
+      const verdicts = byRole((role) => {
+        const { rows, tags } = leftovers[role];
+        const unmatched: number[] = [];
+        for (const at of alone[role]) {
+          if (tags[at] < this.#expiredBefore) unmatched.push(rows[at]);
+          else this.#keepPending(role, rows[at], tags[at]);
+        }
+        return { unmatched, duplicates: duplicates[role] };
+      });
+      yield (transaction) => decideVerdicts(transaction, 'reconciliation', verdicts, reason);
+      await breathe();
+    }
+  }
+
+  async *cutBlocks(): AsyncGenerator<Change> {
+    const cutter = new BlockCutter(this.partition.job.settings.blocks.size, MAX_BLOCK_ID_BYTES);
+    const buckets = this.#pairs.buckets();
+    for (const bucket of buckets) {
+      const { ids, times, rows, tags } = this.#pairs.take(bucket);
+      const blocks = cutter.add(inLeaderOrder({ ids, times, rows: { leader: rows, follower: tags } }));
+      if (bucket === buckets.at(-1)) blocks.push(...cutter.cut());
+      yield (transaction) => blocks.forEach((block) => decideBlock(transaction, 'reconciliation', block));
+      await breathe();
+    }
+  }
+
+  close(): Change {
+    return ({ checkpoint }) => Object.assign(checkpoint.join.pending, this.#remains);
+  }
+
+  release(): void {
+    for (const spill of [...ROLES.map((role) => this.#leftovers[role]), this.#joined, this.#pairs]) spill.close();
+  }
+
+  #keepPending(role: Role, row: number, sequence: number): void {
+    this.#remains.from = Math.min(this.#remains.from, sequence);
+    this.#remains.lowestRow[role] = Math.min(this.#remains.lowestRow[role], row);
+  }
+
+  #bucketOf(hash: number): number {
+    return Math.floor((hash / 2 ** 32) * this.#buckets);
+  }
+}
+
+function hashAt(ids: ByteColumn, at: number): number {
+  return hashId(ids.bytes, ids.start(at), ids.ends[at]);
+}

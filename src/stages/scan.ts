@@ -1,0 +1,93 @@
+import type { Observable } from 'rxjs';
+import { ByteColumn } from '../batch.ts';
+import { cutInput } from '../job/moves.ts';
+import type { Partition } from '../job/partition.ts';
+import { IDLE_WAIT_MS } from '../job/reading.ts';
+import type { Change } from '../job/transaction.ts';
+import type { Entry, Page } from '../log/log.ts';
+import { KEYS } from '../protocol/journals.ts';
+import { rejectMessage } from '../protocol/rejects.ts';
+import { commitTo, drain, paced, step } from './flow.ts';
+import { type Inspection, inspect } from './inspect.ts';
+
+const PAGES_IN_FLIGHT = 8;
+/** A compressed page can unpack to far more than was asked for. This keeps its batch of keys small. */
+const MAX_STRETCH_BYTES = 8 << 20;
+const OPEN_TRANSACTION_WAIT_MS = 500;
+
+interface Stretch {
+  readonly entries: readonly Entry[];
+  readonly next: number;
+  /** Entries from this offset on came after `finish`. */
+  readonly cut: number;
+  /** The input ends with this stretch. */
+  readonly last: boolean;
+  /** When it was read, if nothing lay beyond it then. */
+  readonly caughtUpMs: number | undefined;
+}
+
+type Scanned = Omit<Stretch, 'entries'> & Inspection;
+
+/**
+ * Gives each record of the raw topic a row, or rejects it. The rows' ids and times go to the journal of keys, which is
+ * all that announcing and joining ever read.
+ */
+export function scan(partition: Partition): Observable<never> {
+  return paced((signal) => stretches(partition, signal), PAGES_IN_FLIGHT).pipe(
+    step(async ({ entries, ...rest }) => ({ ...rest, ...(await inspect(partition, entries, rest.cut)) })),
+    commitTo(partition, record),
+    step(({ caughtUpMs }) => caughtUpMs && partition.update({ scannedMs: caughtUpMs })),
+    drain(),
+  );
+}
+
+async function* stretches({ job, index, checkpoint }: Partition, signal: AbortSignal): AsyncGenerator<Stretch> {
+  let { offset } = checkpoint.scan;
+  let hasEnded = checkpoint.heads.keys.ended;
+  /** The partition's end when the cut was first seen. What lies before that is rejected before the input ends. */
+  let end: number | undefined;
+
+  const beforeCut = job.ledger.signalWhen(({ finishing }) => finishing === true, signal);
+
+  for (let waitMs = 0; !signal.aborted; ) {
+    const startedMs = Date.now();
+    const knewOfCut = job.ledger.facts.finishing === true;
+    const whole = await job.log.read(job.at('raw', index), offset, { waitMs, signal: knewOfCut ? signal : beforeCut });
+    const page = shortened(whole);
+    // Read first and look for the mark second: see `cutInput`.
+    if (page.next > offset && !knewOfCut) await job.ledger.refresh();
+    const cut = job.ledger.facts.finishing ? (await cutInput(job))[index] : Infinity;
+    if (knewOfCut) end ??= Math.max(cut, page.end);
+
+    const last: boolean = !hasEnded && end !== undefined && page.next >= end;
+    yield {
+      entries: page.entries,
+      next: page.next,
+      cut,
+      last,
+      caughtUpMs: page.next >= page.end ? startedMs : undefined,
+    };
+    offset = page.next;
+    hasEnded ||= last;
+    waitMs = cut === Infinity || hasEnded ? IDLE_WAIT_MS : end === undefined ? 0 : OPEN_TRANSACTION_WAIT_MS;
+  }
+}
+
+function shortened(page: Page): Page {
+  let bytes = 0;
+  const count = page.entries.findIndex(({ value }, at) => (bytes += value?.length ?? 0) > MAX_STRETCH_BYTES && at > 0);
+  return count < 0 ? page : { ...page, entries: page.entries.slice(0, count), next: page.entries[count].offset };
+}
+
+function record({ next, last, accepted, rejects, rejectedEarlier }: Scanned): Change {
+  return (transaction) => {
+    const { scan, heads } = transaction.checkpoint;
+    if (accepted || last) {
+      const { keys, span } = accepted ?? { keys: { ids: ByteColumn.of([]), times: new BigInt64Array() }, span: null };
+      transaction.append(KEYS, (sequence) => ({ sequence, last, firstRow: heads.keys.rows, keys, span }));
+    }
+    transaction.write('rejects', rejects.map(rejectMessage));
+    scan.rejected += rejects.length + rejectedEarlier;
+    scan.offset = next;
+  };
+}

@@ -1,0 +1,48 @@
+import { distinctUntilChanged, map, type Observable, switchMap } from 'rxjs';
+import { JournalReader } from '../job/journal-reader.ts';
+import type { Partition } from '../job/partition.ts';
+import type { Message } from '../log/log.ts';
+import type { Channel } from '../protocol/channels.ts';
+import type { Numbered } from '../protocol/messages.ts';
+import { drain, paced, step } from './flow.ts';
+
+const APPEND_BYTES = 1 << 20;
+
+/**
+ * Forwards a journal to the exchange. It keeps no state: it starts from the number that the other party wants, and
+ * goes back there whenever it is asked to.
+ */
+export function send<T extends Numbered>(partition: Partition, channel: Channel<T>): Observable<never> {
+  const { job, index } = partition;
+  return partition.state$.pipe(
+    map(({ peer }) => peer.resends[channel.topic] ?? 0),
+    distinctUntilChanged(),
+    switchMap(() =>
+      paced((signal) => unsent(partition, channel, signal), 2).pipe(
+        step((messages) => job.exchange.append(job.exchangeAt(channel.topic, index), messages)),
+        drain(),
+      ),
+    ),
+  );
+}
+
+async function* unsent<T extends Numbered>(
+  partition: Partition,
+  channel: Channel<T>,
+  signal: AbortSignal,
+): AsyncGenerator<Message[]> {
+  const { outbox, topic } = channel;
+  const reader = new JournalReader(partition.job, outbox, partition.index);
+  const written = (): number => partition.checkpoint.heads[outbox.topic].next;
+  for (let sequence = 0; ; ) {
+    sequence = Math.max(sequence, partition.state.peer.wanted[topic] ?? 0);
+    await partition.until(() => written() > sequence, signal);
+    const messages: Message[] = [];
+    for (let bytes = 0; sequence < written() && bytes < APPEND_BYTES; sequence++) {
+      const value = outbox.codec.encode(channel.crossing((await reader.get(sequence)).message));
+      messages.push({ key: null, value });
+      bytes += value.length;
+    }
+    yield messages;
+  }
+}
