@@ -1,0 +1,39 @@
+import { loadPipeline } from '../../config/file.ts';
+import { rowToJson } from '../../formats/rows.ts';
+import { withJob } from '../../job/job.ts';
+import { type Block, type BlockQuery, readBlocks, readRejects } from '../../stages/consume.ts';
+import type { JobFlags } from '../flags.ts';
+import { openLogger } from '../logging.ts';
+import { inertJson, print } from '../print.ts';
+import { stopSignal } from '../signals.ts';
+
+interface ConsumeFlags extends JobFlags, BlockQuery {
+  readonly records?: boolean;
+  readonly rejects?: boolean;
+}
+
+export async function consume(flags: ConsumeFlags): Promise<void> {
+  const query = { ...flags, signal: stopSignal(flags.follow ? 'ends' : 'interrupts') };
+  await withJob(await loadPipeline(flags.file), { ...flags, logger: openLogger() }, async (job) => {
+    if (flags.rejects) {
+      for await (const rejected of readRejects(job, query)) await printLines([JSON.stringify(rejected)]);
+    } else {
+      for await (const block of readBlocks(job, query))
+        await printLines(flags.records ? await rowLines(block) : [metaLine(block)]);
+    }
+  });
+}
+
+function printLines(lines: readonly string[]): Promise<void> {
+  return print(`${inertJson(lines.join('\n'))}\n`);
+}
+
+function metaLine({ meta, address }: Block): string {
+  const { joinerStatsInfo, ...fields } = meta;
+  return rowToJson({ ...fields, joinerStatsInfo: { ...joinerStatsInfo }, rows: meta.exampleIds.length, address });
+}
+
+async function rowLines(block: Block): Promise<string[]> {
+  const { blockId } = block.meta;
+  return (await block.rows()).map((record, row) => rowToJson({ blockId, row, record }));
+}

@@ -1,0 +1,106 @@
+import { join as joinPath } from 'node:path';
+import { catchError, EMPTY, exhaustMap, from, interval, type Subscription } from 'rxjs';
+import { byRole, ROLES, type Role } from '../../batch.ts';
+import type { Job } from '../../job/job.ts';
+import { type Summary, summarize } from '../../reports/summary.ts';
+import { checkRejectShare, type Produced } from '../../stages/produce.ts';
+import { joinFiles, PIPELINE_FILE } from '../../worker/join-files.ts';
+import type { FormatFlag } from '../flags.ts';
+import { openLogger } from '../logging.ts';
+import { printReport, say } from '../print.ts';
+import { openProgress } from '../progress.ts';
+import { stopSignal } from '../signals.ts';
+import { noticeLines, summaryLines } from '../summary-text.ts';
+
+const PARTY_KEYS = ['id', 'time', 'timeFormat', 'columns', 'blockFormat', 'blockCompression', 'maxRejectShare'];
+const JOIN_KEYS = ['minMatchingWindow', 'maxMatchingWindow', 'reconcile', 'duplicates', 'normalizeIds', 'private'];
+const PROGRESS_EVERY_MS = 200;
+
+type JoinFlags = FormatFlag & { readonly out: string } & Readonly<Record<string, unknown>>;
+
+export async function join(inputs: Record<Role, string[]>, flags: JoinFlags): Promise<void> {
+  const progress = await openProgress();
+  const produced: Partial<Record<Role, Produced>> = {};
+  const recordsOf = (role: Role): number => (produced[role]?.added ?? 0) + (produced[role]?.skipped ?? 0);
+  let watching: Subscription | undefined;
+  const stopProgress = (): void => {
+    watching?.unsubscribe();
+    progress?.stop();
+  };
+
+  const order = {
+    inputs,
+    out: flags.out,
+    spec: specOf(flags),
+    isNamed: flags.name !== undefined,
+    signal: stopSignal('interrupts'),
+    logger: openLogger('warn'),
+    onProduced(role: Role, sofar: Produced) {
+      produced[role] = sofar;
+      progress?.show(`Adding the ${role}'s`, recordsOf(role));
+    },
+    onJoining(sides: readonly Job[]) {
+      if (!progress) return;
+      const summaries = interval(PROGRESS_EVERY_MS).pipe(
+        exhaustMap(() => from(summarize(sides)).pipe(catchError(() => EMPTY))),
+      );
+      watching = summaries.subscribe((summary) => {
+        const total = (count: (role: Role) => number): number => count('leader') + count('follower');
+        const read = (role: Role): number => (summary[role]?.read ?? 0) - (summary[role]?.rejected ?? 0);
+        const settled = total((role) => read(role) - (summary[role]?.pending ?? 0));
+        progress.show(
+          'Joining',
+          settled,
+          total((role) => Math.max(recordsOf(role), read(role))),
+        );
+      });
+    },
+  };
+  try {
+    const summary = await joinFiles(order, (sides) => {
+      stopProgress();
+      return report(sides, produced, flags);
+    });
+    stopProgress();
+    if (!summary) say('Stopped. The same command carries on from here.');
+  } finally {
+    stopProgress();
+  }
+}
+
+async function report(
+  sides: readonly Job[],
+  produced: Partial<Record<Role, Produced>>,
+  flags: JoinFlags,
+): Promise<Summary> {
+  const summary = await summarize(sides);
+  for (const role of ROLES)
+    for (const line of produced[role] ? noticeLines(produced[role]) : []) say(`${role}: ${line}`);
+  const [leader, follower, file] = [...ROLES, PIPELINE_FILE].map((name) => joinPath(flags.out, name));
+  await printReport(summary, flags, () => [
+    ...summaryLines(summary),
+    '',
+    `The blocks are in ${leader} and ${follower}.`,
+    `To read them: blockjoin consume -f ${file} --role leader --records`,
+  ]);
+  for (const side of sides) checkRejectShare(side, summary[side.role]?.rejected ?? 0, summary[side.role]?.read ?? 0);
+  return summary;
+}
+
+/** The pipeline that the flags stand for. It is checked as any other is. */
+function specOf(flags: JoinFlags): Record<string, unknown> {
+  const pick = (keys: readonly string[], valueOf: (key: string) => unknown) =>
+    Object.fromEntries(keys.map((key) => [key, valueOf(key)]));
+  const parties = byRole((role) => ({
+    ...pick(PARTY_KEYS, (key) => flags[`${role}${key[0].toUpperCase()}${key.slice(1)}`] ?? flags[key]),
+    output: role,
+  }));
+  return {
+    name: flags.name ?? 'joined',
+    partitions: flags.partitions ?? 1,
+    kafka: flags.brokers && { brokers: flags.brokers },
+    join: pick(JOIN_KEYS, (key) => flags[key]),
+    blocks: flags.blockSize && { size: flags.blockSize },
+    ...parties,
+  };
+}

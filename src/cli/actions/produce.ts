@@ -1,0 +1,78 @@
+import { loadPipeline } from '../../config/file.ts';
+import { BlockjoinError, hasCode, messageOf } from '../../errors.ts';
+import { watchFolder } from '../../inputs/watch.ts';
+import { withJob } from '../../job/job.ts';
+import { checkRejectShare, Producer } from '../../stages/produce.ts';
+import { describeFile, findInputs, produceFiles } from '../../stages/produce-files.ts';
+import { produceTopic } from '../../stages/produce-topic.ts';
+import { finishInput } from '../../worker/party.ts';
+import type { FormatFlag, JobFlags } from '../flags.ts';
+import { openLogger } from '../logging.ts';
+import { counted, grouped, printReport, say } from '../print.ts';
+import { stopSignal } from '../signals.ts';
+import { noticeLines } from '../summary-text.ts';
+
+interface ProduceFlags extends JobFlags, FormatFlag {
+  readonly finish?: boolean;
+  readonly watch?: string;
+  readonly fromTopic?: string;
+  readonly dryRun?: boolean;
+}
+
+export async function produce(inputs: readonly string[], flags: ProduceFlags): Promise<void> {
+  const { watch, fromTopic, finish, dryRun = false } = flags;
+  if (inputs.length === 0 && !watch && !fromTopic) {
+    throw new BlockjoinError(
+      'USAGE',
+      'Name what to produce: files, folders, globs, - for standard input, --watch or --from-topic.',
+    );
+  }
+  const pipeline = await loadPipeline(flags.file);
+  const files = await findInputs(inputs);
+  const isEndless = watch !== undefined || (fromTopic !== undefined && !finish && !dryRun);
+  const signal = stopSignal(isEndless ? 'ends' : 'interrupts');
+
+  await withJob(pipeline, { ...flags, logger: openLogger() }, async (job) => {
+    const producer = await Producer.open(job, { signal, dryRun });
+    await produceFiles(producer, files);
+    if (fromTopic) await produceTopic(producer, fromTopic, isEndless ? 'stopped' : 'end');
+    if (watch) await produceWatched(producer, watch, signal);
+
+    const { produced, schema } = producer;
+    const { added, rejected, skipped } = produced;
+    noticeLines(produced).forEach(say);
+    await printReport({ ...produced, dryRun, schema }, flags, () => [
+      `${dryRun ? 'Would add' : 'Added'} ${counted(added, 'record')} to ${job.title}` +
+        (rejected > 0 ? `; ${grouped(rejected)} rejected` : '') +
+        (skipped > 0 ? `; ${grouped(skipped)} already there.` : '.'),
+      ...(dryRun && schema
+        ? [`Columns: ${schema.columns.map(({ name, type }) => `${name} (${type})`).join(', ')}`]
+        : []),
+    ]);
+    // Before finishing, so that the rejects can still be mended and added.
+    checkRejectShare(job, rejected, added + rejected + skipped);
+    if (finish && !dryRun && !signal.aborted) await finishInput(job);
+  });
+}
+
+/** One bad file must not hold up those that follow it. */
+async function produceWatched(producer: Producer, folder: string, signal: AbortSignal): Promise<void> {
+  const { job } = producer;
+  for await (const path of watchFolder(folder, signal)) {
+    const before = producer.produced;
+    try {
+      await producer.sources.refresh();
+      await produceFiles(producer, [await describeFile(path)]);
+    } catch (error) {
+      if (!hasCode(error, 'BAD_INPUT', 'UNKNOWN_COLUMN', 'INPUT_CHANGED', 'TOO_LARGE', 'NOT_FOUND')) throw error;
+      job.logger.error({ path }, messageOf(error));
+      process.exitCode = 1;
+      continue;
+    }
+    const [added, rejected] = [producer.produced.added - before.added, producer.produced.rejected - before.rejected];
+    job.logger.info(
+      { path, added, rejected },
+      `Added ${counted(added, 'record')} of ${path}; ${grouped(rejected)} rejected.`,
+    );
+  }
+}

@@ -1,0 +1,59 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { ROLES } from '../../batch.ts';
+import { commaList, formatOption, wholeNumber } from '../flags.ts';
+
+/** The keys of a party's section that are flags too. With a role in front, as in `leader-`, one is for that party. */
+function partyOptions(prefix: string): Option[] {
+  const option = (flag: string, description: string): Option => new Option(`--${prefix}${flag}`, description);
+  return [
+    option('id <columns>', 'the id column, or several with commas (default: example_id, else id)').argParser(commaList),
+    option('time <column>', 'the event time column (default: event_time, else none)'),
+    option('time-format <format>', 'how times are written, where the data leaves a doubt'),
+    option('columns <name:type,…>', "columns' types, where the data is not to decide").argParser(columnTypes),
+    option('block-format <format>', 'tfrecord or csv (default: tfrecord)'),
+    option('block-compression <kind>', 'none, gzip or zlib (default: none)'),
+    option('max-reject-share <share>', 'exit with a failure past this share of rejects (default: 0.1)').argParser(
+      Number,
+    ),
+  ];
+}
+
+export function addJoinCommand(program: Command): void {
+  const command = program
+    .command('join')
+    .description('align two sets of files, with both parties in this process')
+    .argument('<leader>', "the leader's file, folder or glob")
+    .argument('<follower>', "the follower's")
+    .requiredOption('--out <dir>', 'where leader/, follower/ and pipeline.yaml go');
+  for (const option of partyOptions('')) command.addOption(option);
+  for (const option of ROLES.flatMap((role) => partyOptions(`${role}-`))) command.addOption(option.hideHelp());
+  command
+    .option('--name <name>', 'what the blocks are named after (default: "joined")')
+    .option('--partitions <n>', 'how many partitions (default: 1)', wholeNumber(1))
+    .option('--min-window, --min-matching-window <n>', 'the least patience, in records (default: 1024)', wholeNumber(1))
+    .option(
+      '--max-window, --max-matching-window <n>',
+      'the most unmatched records held (default: 4096)',
+      wholeNumber(1),
+    )
+    .option('--no-reconcile', 'keep only what the window matches')
+    .option('--block-size <n>', 'rows in a block (default: 4096)', wholeNumber(1))
+    .option('--duplicates <which>', 'which records of a repeated id join (default: first)')
+    .option('--normalize-ids <ways>', "change both parties' ids before comparing them, such as lowercase", commaList)
+    .option('--private', "join without showing either party the other's ids")
+    .option('--brokers <host:port,…>', 'run on Kafka, not on the embedded log', commaList)
+    .addOption(formatOption())
+    .addHelpText('after', '\nFrom --id to --max-reject-share, each flag also comes as --leader-… and --follower-….')
+    .action(async (leader: string, follower: string) => {
+      await (await import('../actions/join.ts')).join({ leader: [leader], follower: [follower] }, command.opts());
+    });
+}
+
+function columnTypes(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const pairs = commaList(text).map((pair): [string, string] => {
+    const [, name, type] = /^(.+):([^:]+)$/.exec(pair) ?? [];
+    if (name === undefined) throw new InvalidArgumentError('Write each column as name:type, such as zip:string.');
+    return [name, type];
+  });
+  return { ...earlier, ...Object.fromEntries(pairs) };
+}

@@ -1,0 +1,43 @@
+import { type Command, Option } from 'commander';
+import { formatOption, jobCommand, wholeNumber } from '../flags.ts';
+
+/** The commands that move a job along. */
+export function addWorkCommands(program: Command): void {
+  const produce = jobCommand(program, 'produce', 'add raw data to a job')
+    .argument('[inputs...]', 'files, folders, globs, or - for standard input')
+    .option('--finish', "end this party's input afterwards")
+    .addOption(
+      new Option('--watch <dir>', 'keep adding the files of a folder as they are completed').conflicts([
+        'finish',
+        'fromTopic',
+        'dryRun',
+      ]),
+    )
+    .option('--from-topic <topic>', 'follow a topic of your own; with --finish or --dry-run, to its present end')
+    .option('--dry-run', 'only report what would be added and rejected')
+    .addOption(formatOption())
+    .action(async (inputs: string[]) => (await import('../actions/produce.ts')).produce(inputs, produce.opts()));
+
+  const run = jobCommand(program, 'run', 'run a worker until the job has finished; start more to go faster')
+    .option('--threads <n>', 'how many workers to run in this process', wholeNumber(1, 256), 1)
+    .addOption(
+      new Option('--log-level <level>', 'the least to log')
+        .choices(['debug', 'info', 'warn', 'error', 'silent'])
+        .default('info'),
+    )
+    .addOption(formatOption())
+    .action(async () => (await import('../actions/run.ts')).run(run.opts()));
+
+  const finish = jobCommand(program, 'finish', "end this party's input").action(async () =>
+    (await import('../actions/moves.ts')).finish(finish.opts()),
+  );
+
+  const abort = jobCommand(program, 'abort', 'fail the job on both sides')
+    .option('--reason <text>', 'what both parties are told', 'no reason was given.')
+    .action(async () => (await import('../actions/moves.ts')).abort(abort.opts()));
+
+  const remove = jobCommand(program, 'delete', "remove this party's topics and state for a job, after asking")
+    .option('--files', "remove the job's blocks too")
+    .option('-y, --yes', 'do not ask')
+    .action(async () => (await import('../actions/moves.ts')).remove(remove.opts()));
+}

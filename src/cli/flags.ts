@@ -1,0 +1,45 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { ROLES, type Role } from '../batch.ts';
+
+/* The flags that several commands share. */
+
+export interface JobFlags {
+  readonly file: string;
+  readonly role?: Role;
+  readonly job?: string;
+}
+
+export interface FormatFlag {
+  readonly output?: 'json' | 'yaml' | 'wide' | 'text';
+}
+
+/** A command that works on one job of a pipeline file. */
+export function jobCommand(program: Command, name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .option('-f, --file <file>', 'the pipeline file', 'pipeline.yaml')
+    .addOption(roleOption())
+    .option('--job <job>', 'the job (default: "main")');
+}
+
+export function roleOption(): Option {
+  return new Option('--role <role>', 'the party, where the file has both').choices(ROLES);
+}
+
+export function formatOption(...more: 'wide'[]): Option {
+  return new Option('-o, --output <format>', 'how to print the report').choices(['text', ...more, 'json', 'yaml']);
+}
+
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    const range = most === Number.MAX_SAFE_INTEGER ? `${least} up` : `${least} to ${most}`;
+    throw new InvalidArgumentError(`It must be a whole number from ${range}.`);
+  };
+}
+
+/** For a flag that takes a list: with commas, by being repeated, or both. */
+export function commaList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((item) => item.trim())];
+}

@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { BlockjoinError, hasCode, messageOf, printable } from '../errors.ts';
+import { softwareVersion } from '../version.ts';
+import { addJoinCommand } from './commands/join.ts';
+import { addOutputCommands } from './commands/outputs.ts';
+import { addWorkCommands } from './commands/work.ts';
+
+// Only the definitions load here. Each action is imported when its command runs, which keeps start-up short.
+const program = new Command('blockjoin')
+  .description("Aligns two parties' records into the same numbered blocks, without sharing their features.")
+  .version(softwareVersion())
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'blockjoin:')) })
+  .exitOverride();
+addJoinCommand(program);
+addWorkCommands(program);
+addOutputCommands(program);
+
+// A reader such as `head` that has seen enough is no failure.
+process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : report(error)));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = report(error);
+}
+// An open standard input, or a request that a signal cut short, must not keep the process.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+
+/** @returns The exit status. */
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  const isExpected = error instanceof BlockjoinError || (error instanceof Error && 'syscall' in error);
+  const text = isExpected || !(error instanceof Error) ? printable(messageOf(error)) : `this is a bug. ${error.stack}`;
+  process.stderr.write(`blockjoin: ${text}\n`);
+  return hasCode(error, 'USAGE', 'BAD_PIPELINE') ? 2 : 1;
+}

@@ -1,0 +1,37 @@
+import { ROLES } from '../batch.ts';
+import { joinRateOf } from '../protocol/manifest.ts';
+import type { Summary } from '../reports/summary.ts';
+import type { Produced } from '../stages/produce.ts';
+import { counted, grouped, percent, table } from './print.ts';
+
+export function summaryLines(summary: Summary): string[] {
+  const { name, state, pairs, blocks, recovered, negatives } = summary;
+  const extras = [
+    recovered > 0 ? `, ${grouped(recovered)} of them found by reconciliation` : '',
+    negatives > 0 ? `, and ${counted(negatives, 'negative')}` : '',
+  ].join('');
+  const rows = ROLES.flatMap((role) => {
+    const counts = summary[role];
+    if (!counts) return [];
+    const { read, joined, unmatched, duplicates, rejected, pending } = counts;
+    return [[role, read, joined, unmatched, duplicates, rejected, pending, percent(joinRateOf(counts))]];
+  });
+  return [
+    `${name} is ${state}: ${counted(pairs, 'pair')}${extras}${extras ? ',' : ''} in ${counted(blocks, 'block')}.`,
+    '',
+    ...table([['', 'read', 'joined', 'unmatched', 'duplicates', 'rejected', 'pending', 'join rate'], ...rows]),
+  ];
+}
+
+/** What the user should hear of an input, beyond its counts. */
+export function noticeLines({ warnings, rejects, rejected }: Produced): string[] {
+  const more =
+    rejects.length > 0 && rejected > rejects.length
+      ? [`… and ${counted(rejected - rejects.length, 'more reject')}.`]
+      : [];
+  return [
+    ...warnings.map((warning) => `Warning: ${warning}`),
+    ...rejects.map(({ origin, reason }) => `Rejected ${origin}: ${reason}`),
+    ...more,
+  ];
+}

@@ -1,0 +1,73 @@
+import type { Pipeline } from '../config/pipeline.ts';
+import { hasCode } from '../errors.ts';
+import { Job, type JobOptions } from '../job/job.ts';
+import { type Summary, summarize } from '../reports/summary.ts';
+import { Scratch } from '../scratch/spill.ts';
+import { aborted } from '../stages/flow.ts';
+import { Worker } from './worker.ts';
+
+export interface RunOptions extends Omit<JobOptions, 'role'> {
+  /** Default: every role that the pipeline has a section for. */
+  readonly role?: JobOptions['role'];
+  /** Commits what has been decided, leaves the group, and ends the run. */
+  readonly signal?: AbortSignal;
+}
+
+/**
+ * Runs a worker until the job has finished or `signal` aborts. Any number can run at once, anywhere.
+ * @throws `JOB_FAILED` if the job fails.
+ */
+export function run(pipeline: Pipeline, options: RunOptions = {}): Promise<Summary> {
+  return withSides(pipeline, options, async (sides) => {
+    await runWorkers(sides, options.signal);
+    return summarize(sides);
+  });
+}
+
+/** Opens the side of the role that is named, or else of every role in the pipeline. */
+export async function withSides<T>(
+  pipeline: Pipeline,
+  options: JobOptions,
+  work: (sides: Job[]) => Promise<T>,
+): Promise<T> {
+  const sides: Job[] = [];
+  try {
+    for (const role of options.role ? [options.role] : pipeline.roles)
+      sides.push(await Job.open(pipeline, { ...options, role }));
+    return await work(sides);
+  } finally {
+    await Promise.all(sides.map((side) => side.close()));
+  }
+}
+
+/** A worker for each side. */
+export async function runWorkers(sides: readonly Job[], signal?: AbortSignal): Promise<void> {
+  const scratch = new Scratch();
+  await together(
+    sides.map((side) => (stop) => new Worker(side, { signal: stop, scratch }).run()),
+    signal,
+  );
+}
+
+/**
+ * Runs several things at once. When one fails the others are stopped, and its error is thrown once they all have.
+ * A failed job stops no one: the other side has to hear of it, and then ends by itself.
+ */
+export async function together(
+  runs: readonly ((signal: AbortSignal) => Promise<void>)[],
+  signal?: AbortSignal,
+): Promise<void> {
+  const stop = new AbortController();
+  const errors: unknown[] = [];
+  const stopping = aborted(signal).subscribe(() => stop.abort());
+  await Promise.all(
+    runs.map((each) =>
+      each(stop.signal).catch((error: unknown) => {
+        errors.push(error);
+        if (!hasCode(error, 'JOB_FAILED')) stop.abort();
+      }),
+    ),
+  );
+  stopping.unsubscribe();
+  if (errors.length > 0) throw errors[0];
+}

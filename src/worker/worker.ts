@@ -1,0 +1,176 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import {
+  distinctUntilChanged,
+  EMPTY,
+  filter,
+  from,
+  map,
+  merge,
+  type Observable,
+  ReplaySubject,
+  share,
+  switchMap,
+  takeUntil,
+  tap,
+} from 'rxjs';
+import { STAGING_FOLDER, stagingFolder } from '../blocks/names.ts';
+import { BlockjoinError, hasCode, messageOf } from '../errors.ts';
+import type { Job } from '../job/job.ts';
+import { failJob, tellFailure, throwIfFailed } from '../job/moves.ts';
+import { claimOutput } from '../job/output.ts';
+import { Partition } from '../job/partition.ts';
+import type { Membership } from '../log/log.ts';
+import { isOver } from '../protocol/states.ts';
+import { Scratch } from '../scratch/spill.ts';
+import { completion, task } from '../stages/flow.ts';
+import { handshake } from '../stages/handshake.ts';
+import { isOutage, outlastOutages } from '../stages/retry.ts';
+import { isExchangeOutage, stagesOf } from './partition-stages.ts';
+
+export interface WorkerOptions {
+  /** Commits what has been decided, leaves the group, and ends the run. */
+  readonly signal?: AbortSignal;
+  /** Default: the host, the process and a random suffix. */
+  readonly name?: string;
+  /** Give the workers of one thread the same, so that they share its memory. */
+  readonly scratch?: Scratch;
+}
+
+/** One of a party's workers. It runs the stages of whichever partitions its group gives it. */
+export class Worker {
+  readonly name: string;
+  readonly #scratch: Scratch;
+  readonly #signal: AbortSignal | undefined;
+  readonly #agreed = new ReplaySubject<void>(1);
+  /** The partitions that are open or closing. Unsubscribing cannot wait for them, so `run` does. */
+  readonly #holding = new Set<Promise<unknown>>();
+
+  constructor(
+    private readonly job: Job,
+    options: WorkerOptions = {},
+  ) {
+    this.name = options.name ?? `${hostname()}-${process.pid}-${randomBytes(2).toString('hex')}`;
+    this.#scratch = options.scratch ?? new Scratch();
+    this.#signal = options.signal;
+  }
+
+  /**
+   * Works until the job has finished or the signal aborts.
+   * @throws `JOB_FAILED` if the job has. After any other error the job stands, and a new worker carries on.
+   */
+  async run(): Promise<void> {
+    const { job } = this;
+    await job.create();
+    if (!isOver(job.state)) {
+      await claimOutput(job);
+      try {
+        await this.#serve();
+      } catch (error) {
+        const endsTheJob = hasCode(error, 'TRUNCATED', 'BAD_PEER', 'SETTINGS_DIFFER', 'JOB_FAILED');
+        if (endsTheJob) await failJob(job, messageOf(error));
+        else if (!isOver(job.state)) throw error;
+      }
+    }
+    if (job.state === 'Finished') await job.store.remove(STAGING_FOLDER);
+    await tellFailure(job).catch((error: unknown) => {
+      job.logger.warn(`The ${job.peer} could not be told that the job has failed. ${messageOf(error)}`);
+    });
+    throwIfFailed(job);
+  }
+
+  async #serve(): Promise<void> {
+    const { job } = this;
+    const { partitions, workerTimeout } = job.settings;
+    const membership = await job.log.share(job.topics.workers, {
+      member: this.name,
+      partitions,
+      timeoutMs: workerTimeout,
+    });
+    job.logger.info({ worker: this.name }, 'Worker started.');
+    const assignments = from(membership.assignments).pipe(share());
+    const work = merge(
+      task((signal) => job.ledger.watch(signal)).pipe(outlastOutages(job.logger)),
+      this.#logStates(),
+      this.#shakeHands(),
+      ...job.partitions.map((index) =>
+        assignments.pipe(
+          map((assigned) => assigned.includes(index)),
+          distinctUntilChanged(),
+          switchMap((isOurs) => (isOurs ? this.#own(index, membership) : EMPTY)),
+        ),
+      ),
+    );
+    try {
+      await completion(
+        work.pipe(takeUntil(job.ledger.facts$.pipe(filter(({ ended }) => ended !== undefined)))),
+        this.#signal,
+      );
+    } finally {
+      await Promise.allSettled(this.#holding);
+      await membership.leave();
+    }
+  }
+
+  #logStates(): Observable<unknown> {
+    const { job } = this;
+    return job.ledger.facts$.pipe(
+      map(() => job.state),
+      distinctUntilChanged(),
+      tap((state) =>
+        job.logger.info({ state }, state === 'Init' ? `Waiting for the ${job.peer}.` : `The job is ${state}.`),
+      ),
+    );
+  }
+
+  #shakeHands(): Observable<unknown> {
+    // An exchange that has never answered is more likely a wrong address than an outage.
+    let hasAnswered = this.job.ledger.facts.met !== undefined;
+    return handshake(this.job).pipe(
+      tap((step) => {
+        hasAnswered = true;
+        if (step === 'agreed') this.#agreed.next();
+      }),
+      outlastOutages(this.job.logger, (error) => hasAnswered && isExchangeOutage(error)),
+    );
+  }
+
+  #own(index: number, membership: Membership): Observable<never> {
+    let isRetry = false;
+    return task(async (signal) => {
+      // Taking the partition back without asking would fence its new owner, who would then do the same.
+      if (isRetry && !(await membership.owns(index))) throw lost(index);
+      isRetry = true;
+      if (signal.aborted) return;
+      const holding = this.#hold(index, signal);
+      this.#holding.add(holding);
+      await holding.finally(() => this.#holding.delete(holding));
+    }).pipe(
+      outlastOutages(
+        this.job.logger.child({ partition: index }),
+        (error) => isOutage(error) || hasCode(error, 'FENCED'),
+      ),
+    );
+  }
+
+  async #hold(index: number, signal: AbortSignal): Promise<void> {
+    const { job } = this;
+    const partition = await Partition.take(job, index, this.name);
+    const { attempt } = partition.checkpoint.owner;
+    partition.logger.info({ attempt }, 'Took the partition.');
+    try {
+      await completion(stagesOf(partition, this.#scratch, this.#agreed), signal);
+    } catch (error) {
+      // A later owner clears this one's staged files and trims what it was reading. That is no fault of the job.
+      const isSuperseded = !isOutage(error) && (await job.checkpoint(index)).owner.attempt !== attempt;
+      throw isSuperseded ? lost(index) : error;
+    } finally {
+      await partition.close();
+      await job.store.remove(stagingFolder(index, attempt)).catch(() => {});
+    }
+  }
+}
+
+function lost(partition: number): BlockjoinError {
+  return new BlockjoinError('FENCED', `Partition ${partition} has gone to another worker.`);
+}
