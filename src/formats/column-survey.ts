@@ -3,16 +3,9 @@ import { type Field, isListKind, type ListKind } from './fields.ts';
 import { itemsIn } from './json-scan.ts';
 import { type NumberForm, parseDouble, parseInteger, shortestFloat32 } from './numbers.ts';
 import type { ColumnType, ValueType } from './schema.ts';
-import { isDigit, textOf } from './text.ts';
+import { type Origin, sighting } from './sighting.ts';
+import { textOf } from './text.ts';
 import { formOf, isBlank, overflowsFloat32 } from './values.ts';
-
-/** Where the record being surveyed came from. Only asked for when there is something to show. */
-export type Origin = () => string;
-
-/** A value to show in a warning. */
-export function sighting(text: string, origin: Origin): string {
-  return `${quote(text, 40)} (${origin()})`;
-}
 
 /** A float32 keeps every number of this many digits. */
 const FLOAT32_DIGITS = 6;
@@ -72,11 +65,17 @@ export class ColumnSurvey {
         'commonest, and the other records are rejected.'
       );
     }
-    const isMostlyNumbers = this.#hasUnquotedNumber && this.#integers + this.#decimals >= this.#texts;
-    if (this.#firstText === undefined || !(isMostlyNumbers || this.#looksNumeric)) return undefined;
+    const numbers = this.#integers + this.#wholeScientifics + this.#decimals;
+    if (this.isFeature || this.#valueType() !== 'string') return undefined;
+    if (this.#firstText === undefined) {
+      if (numbers > 0 && this.#decimals === 0) return undefined;
+      const cause = numbers === 0 ? 'it has had no value so far' : 'its numbers are in quotes';
+      return `${quote(name)} is kept as text because ${cause}. To change that, declare its type under "columns".`;
+    }
+    if (!this.#looksNumeric && !(this.#hasUnquotedNumber && numbers >= this.#texts)) return undefined;
     return (
-      `${quote(name)} is kept as text because of ${this.#firstText}. If it should hold numbers, write them plainly ` +
-      'or declare its type under "columns".'
+      `${quote(name)} is kept as text because of ${this.#firstText}. For numbers, write such values plainly, or ` +
+      'declare the type under "columns" to have them rejected.'
     );
   }
 
@@ -121,8 +120,7 @@ export class ColumnSurvey {
     if (field.kind !== 'string') this.#hasUnquotedNumber = true;
     if (form === 'integer') this.#integers++;
     else if (form === 'nan') this.#nans++;
-    else if (form === 'scientific' && this.#decimals === 0 && parseInteger(field) !== undefined)
-      this.#wholeScientifics++;
+    else if (form === 'scientific' && parseInteger(field) !== undefined) this.#wholeScientifics++;
     else this.#decimals++;
     if (this.tooPrecise === undefined && losesDigits(field, form)) this.tooPrecise = sighting(textOf(field), origin);
   }
@@ -131,8 +129,7 @@ export class ColumnSurvey {
     if (this.#texts++ > 0) return;
     const text = textOf(field);
     this.#firstText = sighting(text, origin);
-    const isCode = text.length > 0 && Buffer.from(text).every(isDigit);
-    this.#looksNumeric = field.kind === 'cell' && !isCode && text.length < 40 && DRESSED_NUMBER.test(text);
+    this.#looksNumeric = field.kind === 'cell' && text.length < 40 && DRESSED_NUMBER.test(text) && !/^\d+$/.test(text);
   }
 }
 

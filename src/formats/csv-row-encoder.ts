@@ -62,8 +62,10 @@ function writeField(out: ByteWriter, field: Field, column: Column): void {
   const { kind } = field;
   if (kind === 'cell') {
     writeCell(out, field.bytes, field.start, field.end);
-  } else if (column.isList || (isNumeric(column.valueType) && (isListKind(kind) || kind === 'boolean'))) {
+  } else if (column.isList) {
     writeCell(out, Buffer.from(textIn(field, column)));
+  } else if (isNumeric(column.valueType) && (isListKind(kind) || kind === 'boolean')) {
+    out.writeText(textIn(field, column));
   } else if (kind !== 'bytes_list') {
     writeContent(out, field, column);
   } else if (field.count > 0) {

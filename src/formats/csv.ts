@@ -1,3 +1,6 @@
+// papaparse splits rows as fast, but into strings that would have to be encoded again. It also takes one kind of line
+// ending for a whole file, and cannot say on which line a row is.
+
 import type { ByteWriter } from '../batch.ts';
 import type { Field } from './fields.ts';
 import { MAX_COLUMNS } from './limits.ts';
@@ -53,7 +56,7 @@ export class CsvRow {
   }
 
   get isBlank(): boolean {
-    return this.isBlankFrom(0);
+    return !this.isBadlyQuoted && this.isBlankFrom(0);
   }
 
   /** Whether the cells from this one on are all empty. */

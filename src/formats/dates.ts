@@ -2,6 +2,7 @@
 // takes 01/02/2024 for January without asking, and finds a date in "row 12".
 
 import { BlockjoinError, quote } from '../errors.ts';
+import { ZERO } from './text.ts';
 
 /** A date as a regular expression's named groups found it. */
 type DateParts = Partial<Record<string, string>>;
@@ -46,8 +47,18 @@ function parserOf(forms: readonly RegExp[]): DateParser {
   };
 }
 
+const parseUnambiguous = parserOf(UNAMBIGUOUS);
+
+const PLAIN_UTC = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?$/;
+
 /** ISO 8601, and every other form that starts with the year or names the month. */
-export const parseDate = parserOf(UNAMBIGUOUS);
+export function parseDate(text: string): number | undefined {
+  if (!PLAIN_UTC.test(text)) return parseUnambiguous(text);
+  // What most programs write has its parts at fixed places, and is read faster from there.
+  const pair = (at: number) => (text.charCodeAt(at) - ZERO) * 10 + text.charCodeAt(at + 1) - ZERO;
+  return epochSeconds(pair(0) * 100 + pair(2), pair(5), pair(8), pair(11), pair(14), pair(17));
+}
+
 export const parseDayFirst = parserOf([whole(`${DAY}[-/.]${MONTH}[-/.]${YEAR}${THEN_CLOCK}`)]);
 export const parseMonthFirst = parserOf([whole(`${MONTH}[-/.]${DAY}[-/.]${YEAR}${THEN_CLOCK}`)]);
 

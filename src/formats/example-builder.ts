@@ -1,6 +1,6 @@
 import { ByteWriter } from '../batch.ts';
 import type { ListKind } from './fields.ts';
-import { FIELD_1, FIELD_2, FIELD_3, fieldSize, putFieldHead, writeFieldHead, writeInt64 } from './wire.ts';
+import { FIELD_1, FIELD_2, FIELD_3, FLOAT_BYTES, fieldSize, putFieldHead, writeFieldHead, writeInt64 } from './wire.ts';
 
 /** Writes a `tf.Example` a feature at a time: first the feature's values, then its name. */
 export class ExampleBuilder {
@@ -12,7 +12,7 @@ export class ExampleBuilder {
   }
 
   addFloat(value: number): void {
-    const at = this.#values.claim(4);
+    const at = this.#values.claim(FLOAT_BYTES);
     this.#values.bytes.writeFloatLE(value, at);
   }
 

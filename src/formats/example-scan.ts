@@ -3,10 +3,8 @@
 // Feature  { oneof { BytesList = 1, FloatList = 2, Int64List = 3 } }, and each list is { repeated value = 1 }
 
 import type { Field, Fields } from './fields.ts';
-import { bytesOf, type Span } from './text.ts';
-import { FIELD_1, FIELD_2, FIELD_3, FIXED32_1, malformed, VARINT_1, WireReader } from './wire.ts';
-
-const FLOAT_BYTES = 4;
+import type { Span } from './text.ts';
+import { FIELD_1, FIELD_2, FIELD_3, FIXED32_1, FLOAT_BYTES, malformed, VARINT_1, WireReader } from './wire.ts';
 
 const wire = new WireReader();
 
@@ -108,11 +106,8 @@ export function firstStringIn(list: Span): Span {
 /** The values of a scanned `float_list`. */
 export function floatsIn(list: Span): number[] {
   const values: number[] = [];
-  const body = bytesOf(list);
-  for (wire.open(body, 0); wire.at < body.length; ) {
-    for (const end = enterFloats(body.length); wire.at < end; wire.at += FLOAT_BYTES) {
-      values.push(body.readFloatLE(wire.at));
-    }
+  for (wire.open(list.bytes, list.start); wire.at < list.end; ) {
+    for (const end = enterFloats(list.end); wire.at < end; ) values.push(wire.float());
   }
   return values;
 }

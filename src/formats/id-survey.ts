@@ -1,7 +1,7 @@
 import { quote } from '../errors.ts';
-import { type Origin, sighting } from './column-survey.ts';
 import { numberForm } from './numbers.ts';
-import { isWhitespace, type Span, textOf } from './text.ts';
+import { type Origin, sighting } from './sighting.ts';
+import { isDigit, isWhitespace, QUOTE, type Span, textOf } from './text.ts';
 
 /** The ways in which an id is usually spoiled before it gets here, each with what to do about it. */
 const HARMS = {
@@ -10,6 +10,8 @@ const HARMS = {
   floated: 'They will not match the same ids without the decimals. To drop those, add integer to normalizeIds.',
   padded: 'They will not match the same ids without the spaces. To drop those, add trim to normalizeIds.',
   missing: 'They are joined like any other id. If they stand for no id at all, leave them empty.',
+  formula: 'They will only match ids that are written the same way. Export the column without the formula.',
+  total: 'If that row is a sum of the others, remove it.',
 };
 type Harm = keyof typeof HARMS;
 
@@ -27,11 +29,18 @@ export class IdSurvey {
   }
 }
 
+const TOTAL = /^(grand |sub)?totals?:?$/i;
+const LONGEST_TOTAL = 'grand totals:'.length;
+const EQUALS = 0x3d;
+
 function harmTo(id: Span): Harm | undefined {
-  if (isWhitespace(id.bytes[id.start]) || isWhitespace(id.bytes[id.end - 1])) return 'padded';
+  const { bytes, start, end } = id;
+  if (isWhitespace(bytes[start]) || isWhitespace(bytes[end - 1])) return 'padded';
+  if (bytes[start] === EQUALS && bytes[end - 1] === QUOTE) return 'formula';
   const form = numberForm(id, true);
   // A hash such as 12e4567 reads as a number too, but has neither a point nor a sign.
   if (form === 'scientific') return /[.,+]/.test(textOf(id)) ? 'rounded' : undefined;
   if (form === 'decimal') return /\.0+$/.test(textOf(id)) ? 'floated' : undefined;
-  return form === 'missing' || form === 'nan' ? 'missing' : undefined;
+  if (form === 'missing' || form === 'nan') return 'missing';
+  return end - start <= LONGEST_TOTAL && !isDigit(bytes[end - 1]) && TOTAL.test(textOf(id)) ? 'total' : undefined;
 }

@@ -19,7 +19,7 @@ const NORMALIZE: Record<IdNormalization, (id: string) => string> = {
   },
 };
 
-export interface KeyColumn {
+interface KeyColumn {
   readonly name: string;
   readonly column: number;
 }

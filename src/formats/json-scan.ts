@@ -13,6 +13,7 @@ import {
   COMMA,
   holdsAt,
   isDigit,
+  isExponentMark,
   isWhitespace,
   MINUS,
   OPEN_BRACE,
@@ -27,8 +28,6 @@ import {
 } from './text.ts';
 
 const END = -1;
-const LOWER_E = 0x65;
-const LOWER_CASE_BIT = 0x20;
 
 const WORDS = (
   [
@@ -141,7 +140,7 @@ class JsonScanner {
     if (this.#bytes[first] === ZERO) this.#at = first + 1;
     else this.#digits(first);
     if (this.#peek() === POINT) this.#digits(this.#at + 1);
-    if ((this.#peek() | LOWER_CASE_BIT) === LOWER_E) {
+    if (isExponentMark(this.#peek())) {
       this.#at++;
       this.#digits(this.#peek() === PLUS || this.#peek() === MINUS ? this.#at + 1 : this.#at);
     }

@@ -1,4 +1,4 @@
-import { COMMA, isDigit, MINUS, PLUS, POINT, type Span, textOf, ZERO } from './text.ts';
+import { COMMA, isDigit, isExponentMark, MINUS, PLUS, POINT, type Span, textOf, ZERO } from './text.ts';
 
 /** What a value's text looks like to a column of numbers. */
 export type NumberForm =
@@ -24,8 +24,6 @@ const LONGEST_WORD = '-Infinity'.length;
 const SAFE_DIGITS = 15;
 const POWERS_OF_TEN = Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 const INT64_DIGITS = 19;
-const LOWER_E = 0x65;
-const LOWER_CASE_BIT = 0x20;
 
 export function isInt64(value: bigint): boolean {
   return BigInt.asIntN(64, value) === value;
@@ -67,13 +65,13 @@ function skipDigits(bytes: Uint8Array, from: number, end: number): number {
 }
 
 function isExponent(bytes: Uint8Array, start: number, end: number): boolean {
-  if ((bytes[start] | LOWER_CASE_BIT) !== LOWER_E) return false;
+  if (!isExponentMark(bytes[start])) return false;
   const digits = bytes[start + 1] === MINUS || bytes[start + 1] === PLUS ? start + 2 : start + 1;
   return digits < end && skipDigits(bytes, digits, end) === end;
 }
 
 function wordForm(span: Span): NumberForm {
-  if (span.end - span.start > LONGEST_WORD) return 'text';
+  if (span.end - span.start > LONGEST_WORD || isDigit(span.bytes[span.end - 1])) return 'text';
   const word = textOf(span);
   if (MISSING.test(word)) return 'missing';
   if (NAN.test(word)) return 'nan';
@@ -148,6 +146,8 @@ export function shortestFloat32(value: number): number {
 
 /** A float's text, which no reader takes for an integer's. */
 export function floatToText(value: number): string {
-  const text = Object.is(value, -0) ? '-0' : String(value);
-  return /^-?\d+$/.test(text) ? `${text}.0` : text;
+  if (!Number.isFinite(value)) return String(value);
+  if (Object.is(value, -0)) return '-0.0';
+  // String() would put every result in V8's cache of numbers, which keeps it alive and takes twice as long.
+  return Number.isInteger(value) && Math.abs(value) < 1e21 ? `${value}.0` : JSON.stringify(value);
 }

@@ -14,7 +14,10 @@ export class ParquetEncoder {
   #rows: Row[] = [];
   #heldBytes = 0;
 
-  constructor(private readonly schema: Schema) {
+  constructor(
+    private readonly schema: Schema,
+    private readonly groupBytes = GROUP_BYTES,
+  ) {
     this.#columns = columnsOf(schema);
     const root = { name: 'schema', num_children: this.#columns.length };
     const elements = this.#columns.flatMap((column) => elementsOf(column, schema));
@@ -24,7 +27,7 @@ export class ParquetEncoder {
   async add(blockBytes: Buffer, name: string): Promise<Uint8Array> {
     for (const row of readBlock(blockBytes, this.schema, name)) this.#rows.push(row);
     this.#heldBytes += blockBytes.length;
-    const isFull = this.#rows.length * this.#columns.length >= GROUP_VALUES || this.#heldBytes >= GROUP_BYTES;
+    const isFull = this.#rows.length * this.#columns.length >= GROUP_VALUES || this.#heldBytes >= this.groupBytes;
     if (isFull) await this.#writeGroup();
     return this.#take();
   }

@@ -1,16 +1,16 @@
 import { inspect } from 'node:util';
 import type { Layout } from '../batch.ts';
-import { BlockjoinError } from '../errors.ts';
+import { BlockjoinError, quote } from '../errors.ts';
 import { exampleIdIn, mapBlock } from './block-payloads.ts';
 import { type Field, isListKind, NO_COLUMN } from './fields.ts';
 import { itemsIn, membersIn } from './json-scan.ts';
 import { toJson } from './json-text.ts';
 import { narrow, parseDouble } from './numbers.ts';
-import { type Records, RecordsBuilder, reasonOf } from './records.ts';
+import { BadRecord, type Records, RecordsBuilder, reasonOf } from './records.ts';
 import { Scanner, scannerFor } from './scanner.ts';
-import { columnsOf, type Schema } from './schema.ts';
+import { type Column, columnsOf, type Schema } from './schema.ts';
 import { bytesOf, textOf } from './text.ts';
-import { featureValues, isTrue, valueIn } from './values.ts';
+import { featureValues, isTrue, misfitOf, valueIn } from './values.ts';
 
 /** An integer is a number where that is exact, and a bigint beyond. Bytes are a string whenever they are UTF-8. */
 export type Value = null | boolean | number | bigint | string | Uint8Array | Date | readonly Value[] | Row;
@@ -88,10 +88,17 @@ export function readBlock(bytes: Buffer, schema: Schema, name: string): Row[] {
     let row = { ...blank };
     for (const field of scanner.scan(layout, payload, 0, payload.length).toArray()) {
       if (field.column === NO_COLUMN) row = { ...row, [field.name]: untypedValue(field) };
-      else row[columns[field.column].name] = valueIn(field, columns[field.column]);
+      else row[columns[field.column].name] = checkedValue(field, columns[field.column]);
     }
     return row;
   });
+}
+
+/** A CSV block has no checksum, and keeps numbers with whichever decimal mark they came. */
+function checkedValue(field: Field, column: Column): Value {
+  const misfit = field.kind === 'cell' && misfitOf(field, column, false) && misfitOf(field, column, true);
+  if (misfit) throw new BadRecord(`${quote(column.name)} is ${column.type} and cannot hold ${misfit}`);
+  return valueIn(field, column);
 }
 
 /** The `example_id` of each row of a block. */

@@ -13,8 +13,7 @@ export class Scanner {
   readonly #columns = new Map<string, number>();
   readonly #fields = new Fields((name) => this.columnOf(name));
   readonly #row = new CsvRow();
-  #header: readonly string[] = [];
-  #headerColumns: number[] = [];
+  readonly #columnsByHeader = new WeakMap<readonly string[], number[]>();
 
   constructor(
     names: readonly string[],
@@ -36,18 +35,18 @@ export class Scanner {
 
   /** The column of each cell under a CSV header. From one export to the next, a name may change its letter case. */
   columnsUnder(header: readonly string[]): readonly number[] {
-    if (header !== this.#header) {
-      const present = new Set(header);
-      const absent = this.#names.filter((name) => !present.has(name));
-      const spellings = new Map(absent.map((name) => [name.toLowerCase(), name]));
-      this.#header = header;
-      this.#headerColumns = header.map((name) => {
-        const spelling = this.#columns.has(name) ? name : spellings.get(name.toLowerCase());
-        if (spelling !== name) spellings.delete(name.toLowerCase());
-        return this.columnOf(spelling ?? name);
-      });
-    }
-    return this.#headerColumns;
+    const known = this.#columnsByHeader.get(header);
+    if (known) return known;
+    const present = new Set(header);
+    const absent = new Map(this.#names.filter((name) => !present.has(name)).map((name) => [name.toLowerCase(), name]));
+    const columns = header.map((name) => {
+      if (this.#columns.has(name)) return this.columnOf(name);
+      const spelling = absent.get(name.toLowerCase()) ?? name;
+      absent.delete(name.toLowerCase());
+      return this.columnOf(spelling);
+    });
+    this.#columnsByHeader.set(header, columns);
+    return columns;
   }
 
   /** The result is good until the next call. Throws {@link BadRecord} if the payload is malformed. */

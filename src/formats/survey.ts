@@ -1,5 +1,5 @@
 import { BlockjoinError, quote } from '../errors.ts';
-import { ColumnSurvey, type Origin } from './column-survey.ts';
+import { ColumnSurvey } from './column-survey.ts';
 import { type Fields, NO_COLUMN } from './fields.ts';
 import { IdSurvey } from './id-survey.ts';
 import { IdReader } from './ids.ts';
@@ -8,6 +8,7 @@ import { MAX_COLUMNS } from './limits.ts';
 import { type Records, reasonOf } from './records.ts';
 import { hasDecimalComma, Scanner } from './scanner.ts';
 import { type ColumnType, EXAMPLE_ID, ID_NORMALIZATIONS, type RecordRules, type Schema } from './schema.ts';
+import type { Origin } from './sighting.ts';
 import { TimeSurvey } from './time-survey.ts';
 import { rawTimeIn } from './times.ts';
 

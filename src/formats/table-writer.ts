@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
+import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { basename, dirname, extname, join } from 'node:path';
 import { ByteWriter } from '../batch.ts';
 import { BlockjoinError } from '../errors.ts';
@@ -44,7 +44,7 @@ export async function openTableWriter(path: string, schema: Schema): Promise<Tab
   }
   await mkdir(dirname(path), { recursive: true });
   const draft = join(dirname(path), `.${basename(path)}.${randomUUID()}.tmp`);
-  const file: FileHandle = await open(draft, 'ax');
+  const file = await open(draft, 'ax');
   let header = encoder.header;
   const append = async (bytes: Uint8Array | undefined) => {
     if (header) await file.appendFile(header);

@@ -28,6 +28,10 @@ export function isDigit(byte: number): boolean {
   return byte >= ZERO && byte <= ZERO + 9;
 }
 
+export function isExponentMark(byte: number): boolean {
+  return byte === 0x65 || byte === 0x45;
+}
+
 export function isWhitespace(byte: number): boolean {
   return byte === SPACE || byte === LF || byte === CR || byte === TAB;
 }

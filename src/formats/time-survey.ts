@@ -1,6 +1,6 @@
 import { BlockjoinError, quote } from '../errors.ts';
-import { type Origin, sighting } from './column-survey.ts';
 import { epochSeconds, parseDate, parseDayFirst, parseMonthFirst } from './dates.ts';
+import { type Origin, sighting } from './sighting.ts';
 import { asGiven, type NUMERIC_TIME_FORMATS, type RawTime, timeParser } from './times.ts';
 
 /** What one time says about its column. */
@@ -77,7 +77,9 @@ export class TimeSurvey {
         'spreadsheet turned into a number. If so, set timeFormat to spreadsheet.'
       );
     }
-    const units = seen.filter((clue) => clue !== 'serial');
+    // Now and then a count of seconds has the digits of a date.
+    const isChance = (clue: Clue) => clue === 'compact' && this.#count(['compact']) < this.#count(['seconds']);
+    const units = seen.filter((clue) => clue !== 'serial' && !isChance(clue));
     if (units.length < 2) return undefined;
     const examples = units.map((unit) => `${unit} in ${this.#first(unit)}`).join(', ');
     return `The times in ${quote(column)} are taken as given, but seem to mix units: ${examples}.`;

@@ -7,10 +7,10 @@ import { binaryIn, itemsIn } from './json-scan.ts';
 import { narrow, type NumberForm, numberForm, parseDouble, parseInteger, shortestFloat32 } from './numbers.ts';
 import { BadRecord } from './records.ts';
 import type { Column, ValueType } from './schema.ts';
-import { bytesOf, isText, OPEN_BRACKET, type Span, spanOf, textOf } from './text.ts';
+import { bytesOf, isDigit, isText, OPEN_BRACKET, type Span, spanOf, textOf } from './text.ts';
 
 /** One value of a column. Bytes are a string whenever they are UTF-8, which loses nothing. */
-export type Scalar = number | bigint | string | Uint8Array;
+type Scalar = number | bigint | string | Uint8Array;
 
 /** No shorter number without an exponent is beyond a float32. */
 const FLOAT32_OVERFLOW_DIGITS = 39;
@@ -32,7 +32,8 @@ export function isTrue(field: Field): boolean {
 /** The form of a field of CSV or JSON. */
 export function formOf(field: Field, decimalComma: boolean): NumberForm {
   const { kind } = field;
-  if (kind === 'cell' || kind === 'number' || kind === 'string') return numberForm(field, decimalComma);
+  if (kind === 'cell') return numberForm(field, decimalComma);
+  if (kind === 'number' || kind === 'string') return numberForm(field, false);
   if (kind === 'boolean') return 'integer';
   return kind === 'null' ? 'missing' : 'text';
 }
@@ -45,6 +46,7 @@ export function isBlank(field: Field): boolean {
 /** Whether a field of CSV or JSON has no value for this column. `NA` is missing among numbers, but also Namibia. */
 export function isMissing(field: Field, { valueType, isList }: Column): boolean {
   if (!isNumeric(valueType)) return isList ? isBlank(field) : field.kind === 'null';
+  if (field.start < field.end && isDigit(field.bytes[field.end - 1])) return false; // no word for it ends so
   const form = formOf(field, false);
   return form === 'missing' || (form === 'nan' && valueType === 'int64');
 }

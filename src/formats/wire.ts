@@ -1,5 +1,5 @@
 // As much of the protobuf wire format as a tf.Example needs. protobufjs can only decode a message whole, which is
-// ten times slower than stepping over the values that nobody asked for.
+// about ten times slower than stepping over the values that nobody asked for.
 
 import type { ByteWriter } from '../batch.ts';
 import { BadRecord } from './records.ts';
@@ -12,10 +12,13 @@ export const FIELD_3 = 0x1a;
 export const VARINT_1 = 0x08;
 export const FIXED32_1 = 0x0d;
 
+export const FLOAT_BYTES = 4;
 const MAX_LENGTH_BYTES = 5;
 const MAX_VARINT_BYTES = 10;
 /** Seven bytes of seven bits always fit a double. */
 const SAFE_VARINT_BYTES = 7;
+
+const scratch = new DataView(new ArrayBuffer(FLOAT_BYTES));
 
 export function malformed(what: string): BadRecord {
   return new BadRecord(`it is not a tf.Example: ${what}`);
@@ -56,6 +59,11 @@ export class WireReader {
     const last = Math.min(limit, this.at + MAX_VARINT_BYTES);
     while (this.at < last) if (this.bytes[this.at++] < 0x80) return;
     throw malformed('an integer does not end');
+  }
+
+  float(): number {
+    for (let index = 0; index < FLOAT_BYTES; index++) scratch.setUint8(index, this.bytes[this.at++]);
+    return scratch.getFloat32(0, true);
   }
 
   /** The next varint, which {@link skipVarint} has passed before. */

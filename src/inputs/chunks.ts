@@ -1,7 +1,7 @@
 /** Bytes as they arrive. An empty chunk is a pause: nothing more has come for now. */
 export type Chunks = AsyncIterable<Buffer>;
 
-export const PAUSE = Buffer.alloc(0);
+const PAUSE = Buffer.alloc(0);
 
 /** How long bytes may wait for more before they are handed on. */
 const PATIENCE_MS = 100;

@@ -4,7 +4,7 @@ import { CsvRow } from '../formats/csv.ts';
 import { Field } from '../formats/fields.ts';
 import { MAX_COLUMN_NAME_BYTES, MAX_COLUMNS, mebibytes } from '../formats/limits.ts';
 import { bytesOf, COMMA, TAB } from '../formats/text.ts';
-import { bomLength, fromWindows1252 } from './encodings.ts';
+import { bomLength, fromWindows1252, UNKNOWN_ENCODING } from './encodings.ts';
 
 /** How one file of delimited text is laid out. */
 export interface CsvDialect {
@@ -22,12 +22,14 @@ interface SampleRow {
   readonly cells: readonly string[];
 }
 
+/** The first rows of a file, as one delimiter splits them. */
 interface Sample {
   readonly delimiter: number;
+  readonly title: readonly SampleRow[];
+  readonly header: SampleRow;
   readonly rows: readonly SampleRow[];
-  /** The commonest count of cells, and the share of the rows that have it. */
-  readonly width: number;
-  readonly agreement: number;
+  /** The share of the lines that this delimiter makes a table of. */
+  readonly fit: number;
 }
 
 const SEMICOLON = 0x3b;
@@ -42,66 +44,65 @@ export function sniffCsv(head: Buffer, isWhole: boolean, name: string): CsvDiale
   // Excel's way to state the delimiter.
   const stated = /^"?sep=(.)"?(?=[\r\n])/i.exec(head.toString('latin1', bomLength(head), 16));
   const start = bomLength(head) + (stated?.[0].length ?? 0);
-  const sample = (stated ? [stated[1].charCodeAt(0)] : DELIMITERS)
-    .map((delimiter) => sampleOf(head, start, isWhole, delimiter))
-    .reduce((best, other) => (scoreOf(other) > scoreOf(best) ? other : best));
-  if (sample.rows.length === 0) {
-    if (isWhole && /^[\s,;|"]*$/.test(head.toString('latin1', start))) return undefined;
-    const fault = isWhole ? 'its quotes do not pair up' : `no line ends in its first ${mebibytes(head.length)}`;
+  const [sample] = (stated ? [stated[1].charCodeAt(0)] : DELIMITERS)
+    .flatMap((delimiter) => sampleOf(head, start, isWhole, delimiter) ?? [])
+    .filter(({ delimiter, fit }) => fit > 0 || delimiter === COMMA || stated)
+    .sort((a, b) => b.fit - a.fit || b.header.cells.length - a.header.cells.length);
+  if (!sample) {
+    if (isWhole && /^[\s,]*$/.test(head.toString('latin1', start))) return undefined;
+    const fault = isWhole ? 'its quotes do not pair up' : `no row ends in its first ${mebibytes(head.length)}`;
     throw new BlockjoinError('BAD_INPUT', `Cannot find a header in ${name}: ${fault}.`);
   }
 
-  const titleRows = countTitleRows(sample);
-  const [header, ...rows] = sample.rows.slice(titleRows);
+  const { delimiter, title, header, rows } = sample;
   const warnings: string[] = [];
   const columns = nameColumns(header, rows, name, warnings);
-  if (titleRows > 0) {
-    const title = quote(decode(sample.rows[0].cells.join(' ').trim()) ?? '', 40);
-    warnings.push(`${name}: passed over ${titleRows} line(s) above the header, starting with ${title}.`);
+  if (title.length > 0) {
+    const text = quote(decode(title[0].cells.join(' ').trim()) ?? '', 40);
+    warnings.push(`${name}: what stands above the header, from ${text} on, is passed over as a title.`);
   }
-  const { delimiter } = sample;
   return { delimiter, decimalComma: hasDecimalCommas(delimiter, rows), columns, headerStart: header.start, warnings };
 }
 
-function sampleOf(head: Buffer, from: number, isWhole: boolean, delimiter: number): Sample {
+function sampleOf(head: Buffer, from: number, isWhole: boolean, delimiter: number): Sample | undefined {
   const row = new CsvRow(delimiter);
   const cell = new Field();
-  const rows: SampleRow[] = [];
-  const rowsByWidth = new Map<number, number>();
-  let seen = 0;
-  for (
-    let at = from;
-    at < head.length && seen < SAMPLE_ROWS && row.read(head, at, head.length, isWhole);
-    at = row.next
-  ) {
-    if (!row.isBadlyQuoted && row.isBlank) continue;
-    seen++;
+  const read: SampleRow[] = [];
+  let lines = 0;
+  for (let start = from; start < head.length && lines < SAMPLE_ROWS; start = row.next) {
+    if (!row.read(head, start, head.length, isWhole)) break;
+    if (row.isBlank) continue;
+    lines++;
     if (row.isBadlyQuoted) continue;
     const length = Math.min(row.width, MAX_COLUMNS + 1);
-    rows.push({
-      start: at,
+    read.push({
+      start,
       cells: Array.from({ length }, (_, index) => bytesOf(row.load(index, cell)).toString('latin1')),
     });
-    rowsByWidth.set(length, (rowsByWidth.get(length) ?? 0) + 1);
   }
-  const [width, count] = [...rowsByWidth].sort((a, b) => b[1] - a[1] || b[0] - a[0]).at(0) ?? [0, 0];
-  return { delimiter, rows, width, agreement: count / Math.max(seen, 1) };
-}
+  if (read.length === 0) return undefined;
 
-/** A delimiter that splits the header is believed before one that only splits values, and that before none. */
-function scoreOf(sample: Sample): number {
-  if (sample.rows.length === 0) return 0;
-  const header = sample.rows[countTitleRows(sample)];
-  if (header.cells.length === 1) return 1 + sample.agreement + (sample.delimiter === COMMA ? 0.5 : 0);
-  const agreeing = sample.rows.filter(
-    ({ cells }) => Math.abs(cells.length - header.cells.length) <= 1 && cells.length > 1,
+  const title = read.slice(0, countTitleRows(read));
+  const [header, ...rows] = read.slice(title.length);
+  const { length: width } = header.cells;
+  // What looks like a title over a table may be the name of a single column, with this character in its values.
+  const mayHaveTitle = delimiter === COMMA || (delimiter !== PIPE && isNames(header));
+  const isTable = width > 1 && (title.length === 0 || mayHaveTitle);
+  const fitting = rows.filter(
+    ({ cells }) => cells.length > 1 && usedWidth(cells) <= width && cells.length >= usedWidth(header.cells),
   );
-  const evidence = agreeing.length / sample.rows.length + (sample.width > 1 ? sample.agreement : 0);
-  return (header === sample.rows[0] || isNames(header) ? 3 : 0) + evidence + header.cells.length / (100 * MAX_COLUMNS);
+  return { delimiter, title, header, rows, fit: isTable ? (1 + fitting.length) / lines : 0 };
 }
 
-function filled({ cells }: SampleRow): number {
-  return cells.filter((cell) => cell !== '').length;
+/** Without the empty cells at the end. */
+function usedWidth(cells: readonly string[]): number {
+  return cells.findLastIndex((cell) => cell !== '') + 1;
+}
+
+function countFilled({ cells }: SampleRow): number {
+  const filled = cells.filter((cell) => cell !== '').length;
+  // pandas and R leave the name of their index column empty.
+  return cells[0] === '' && cells[1] !== '' ? filled + 1 : filled;
 }
 
 function isNames({ cells }: SampleRow): boolean {
@@ -109,20 +110,29 @@ function isNames({ cells }: SampleRow): boolean {
 }
 
 /**
- * The header is the first row that names every column, if the rows above it are all sparser, as titles and notes
- * are. Failing that, it is the first row with more than one cell filled.
+ * Titles and notes fill fewer cells than a table, so the header is the first row as full as any, if it holds names.
+ * If it holds values, the header lacks a name or has numbers for some, and is the first row with several cells filled.
  */
-function countTitleRows({ rows, width }: Sample): number {
-  const top = rows.slice(0, MAX_TITLE_ROWS);
+function countTitleRows(rows: readonly SampleRow[]): number {
+  const width = commonestWidth(rows);
   if (width === 1) return 0;
-  const fullest = Math.max(...top.filter(({ cells }) => cells.length <= width + 1).map(filled));
-  // pandas and R leave the name of their index column empty.
-  const first = top.findIndex((row) => filled(row) + (row.cells[0] === '' && filled(row) > 1 ? 1 : 0) >= fullest);
-  if (isNames(top[first])) return first;
-  return Math.max(
-    0,
-    top.findIndex((row) => filled(row) > 1 || (row.cells.length > 1 && row.cells[0] === '')),
-  );
+  const top = rows.slice(0, MAX_TITLE_ROWS);
+  const fullest = Math.max(...top.filter(({ cells }) => cells.length <= width).map(countFilled));
+  const full = top.findIndex((row) => countFilled(row) >= fullest);
+  return isNames(top[full])
+    ? full
+    : Math.max(
+        0,
+        top.findIndex((row) => countFilled(row) > 1),
+      );
+}
+
+/** In a tie, the first to appear that is more than one cell. */
+function commonestWidth(rows: readonly SampleRow[]): number {
+  const counts = new Map<number, number>();
+  for (const { cells } of rows) counts.set(cells.length, (counts.get(cells.length) ?? 0) + 1);
+  const [[width]] = [...counts].sort((a, b) => b[1] - a[1] || Number(a[0] === 1) - Number(b[0] === 1));
+  return width;
 }
 
 function decode(latin1: string): string | undefined {
@@ -153,8 +163,6 @@ function nameColumns(header: SampleRow, rows: readonly SampleRow[], source: stri
     return unique;
   });
 }
-
-export const UNKNOWN_ENCODING = 'is neither UTF-8 nor Windows-1252; convert the file to UTF-8, with iconv for example';
 
 /** Semicolons are what spreadsheets write where the comma is taken. With other delimiters, the values must show it. */
 function hasDecimalCommas(delimiter: number, rows: readonly SampleRow[]): boolean {

@@ -1,11 +1,12 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { ByteWriter, type Layout, MAX_RECORD_BYTES } from '../batch.ts';
+import { BlockjoinError } from '../errors.ts';
 import { CsvRow, writeByte, writeCell } from '../formats/csv.ts';
 import { Field } from '../formats/fields.ts';
 import type { RecordsBuilder } from '../formats/records.ts';
-import { COMMA, CR, holdsAt, LF } from '../formats/text.ts';
-import { type CsvDialect, UNKNOWN_ENCODING } from './csv-dialect.ts';
-import { bomLength, fromWindows1252 } from './encodings.ts';
+import { COMMA, CR, LF, textOf } from '../formats/text.ts';
+import type { CsvDialect } from './csv-dialect.ts';
+import { bomLength, fromWindows1252, UNKNOWN_ENCODING } from './encodings.ts';
 import { INCOMPLETE, recordTooLarge, type Splitter } from './splitter.ts';
 
 /** The longest row, its line ending, and a byte to show that it is too long. */
@@ -15,12 +16,14 @@ const WINDOW_BYTES = MAX_RECORD_BYTES + 3;
 export class CsvSplitter implements Splitter {
   readonly layout: Layout;
   readonly unit = 'line';
+  readonly #names: ReadonlySet<string>;
   readonly #row: CsvRow;
   readonly #cell = new Field();
   readonly #rewritten = new ByteWriter();
   #line = 1;
   #offset = 0;
-  #header: Buffer | undefined;
+  /** The length of the header's line, once it has been passed. */
+  #headerBytes: number | undefined;
   /** Settled by a byte order mark, or else by the first row that is not ASCII. */
   #encoding: 'utf-8' | 'windows-1252' | undefined;
   /** The last bytes that were checked, and whether they are all ASCII. */
@@ -32,6 +35,7 @@ export class CsvSplitter implements Splitter {
     private readonly dialect: CsvDialect,
   ) {
     this.layout = { format: 'csv', columns: dialect.columns, decimalComma: dialect.decimalComma };
+    this.#names = new Set(dialect.columns);
     this.#row = new CsvRow(dialect.delimiter);
   }
 
@@ -44,29 +48,29 @@ export class CsvSplitter implements Splitter {
     if (row.end - start > MAX_RECORD_BYTES) throw recordTooLarge(`${this.name} line ${this.#line}`);
 
     if (start > from) this.#encoding = 'utf-8';
-    if (this.#header) this.#takeRow(bytes, start, this.#header, out);
-    else if (this.#offset + start - from >= this.dialect.headerStart) this.#takeHeader(bytes, start, out);
+    if (this.#headerBytes !== undefined) this.#takeRow(bytes, start, out);
+    else if (this.#offset + start - from >= this.dialect.headerStart) this.#takeHeader(start, out);
     this.#line += row.hasQuotes ? 1 + countLineBreaks(bytes, start, row.end) : 1;
     this.#offset += row.next - from;
     return row.next;
   }
 
-  #takeHeader(bytes: Buffer, start: number, out: RecordsBuilder): void {
-    this.#header = Buffer.from(bytes.subarray(start, this.#row.end));
+  #takeHeader(start: number, out: RecordsBuilder): void {
+    this.#headerBytes = this.#row.end - start;
     for (const warning of this.dialect.warnings) out.warn(warning);
   }
 
-  #takeRow(bytes: Buffer, start: number, header: Buffer, out: RecordsBuilder): void {
+  #takeRow(bytes: Buffer, start: number, out: RecordsBuilder): void {
     const row = this.#row;
     const { length: width } = this.dialect.columns;
-    if (!row.isBadlyQuoted && row.isBlank) return;
+    if (row.isBlank) return;
 
     let fault: string | undefined;
     if (row.isBadlyQuoted) {
       fault = 'a quote is not closed, or text follows its closing; inside a quoted cell, write a quote as ""';
     } else if (row.width < width || !row.isBlankFrom(width)) {
       fault = `it has ${row.width} ${row.width === 1 ? 'cell' : 'cells'}, but the header has ${width}`;
-    } else if (row.end - start === header.length && holdsAt(bytes, start, header)) {
+    } else if (row.end - start === this.#headerBytes && this.#isHeaderAgain()) {
       fault = 'it repeats the header';
     } else if (row.isCanonical && row.width === width) {
       fault = this.#add(bytes, bytes, start, row.end, out);
@@ -75,6 +79,20 @@ export class CsvSplitter implements Splitter {
       fault = this.#add(bytes, this.#rewritten.bytes, 0, this.#rewritten.length, out);
     }
     if (fault !== undefined) out.reject(this.#line, bytes.subarray(start, row.end), fault);
+  }
+
+  /** Files laid end to end repeat their header. If it has another order, the rows after it would be misread. */
+  #isHeaderAgain(): boolean {
+    const { columns } = this.dialect;
+    const textAt = (index: number) => textOf(this.#row.load(index, this.#cell));
+    if (!columns.every((_, index) => this.#names.has(textAt(index)) || textAt(index) === '')) return false;
+    const cells = columns.map((_, index) => textAt(index));
+    if (cells.every((cell, index) => cell === '' || cell === columns[index])) return true;
+    if (new Set(cells).size < columns.length) return false;
+    throw new BlockjoinError(
+      'BAD_INPUT',
+      `${this.name} line ${this.#line} is a second header, with the columns in another order. Split the file there.`,
+    );
   }
 
   #rewrite(width: number): void {

@@ -2,14 +2,14 @@ import { BlockjoinError } from '../errors.ts';
 import type { Chunks } from './chunks.ts';
 
 const UTF8_BOM = Buffer.from('\uFEFF');
-const UTF16_SAMPLE_UNITS = 32;
+const UTF16_SAMPLE_UNITS = 4;
 
 export function bomLength(bytes: Buffer, start = 0): number {
   const isBom = bytes[start] === UTF8_BOM[0] && bytes[start + 1] === UTF8_BOM[1] && bytes[start + 2] === UTF8_BOM[2];
   return isBom ? UTF8_BOM.length : 0;
 }
 
-export type Utf16 = 'utf-16le' | 'utf-16be';
+type Utf16 = 'utf-16le' | 'utf-16be';
 
 /** Tells UTF-16 by its byte order mark or, without one, by the zero beside each of its first ASCII characters. */
 export function utf16Of(head: Buffer): Utf16 | undefined {
@@ -50,3 +50,5 @@ export function fromWindows1252(bytes: Buffer): string | undefined {
   const text = latin1.replace(/[\x80-\x9f]/g, (char) => WINDOWS_1252[char.charCodeAt(0) - 0x80]);
   return /[\x80-\xff]{4}/.test(latin1) || text.includes('�') ? undefined : text;
 }
+
+export const UNKNOWN_ENCODING = 'is neither UTF-8 nor Windows-1252; convert the file to UTF-8, with iconv for example';

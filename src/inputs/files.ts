@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
-import { basename, isAbsolute, join } from 'node:path';
+import { basename, dirname, join, relative, sep } from 'node:path';
 import { BlockjoinError, hasCode } from '../errors.ts';
 
 /** What Hadoop, Spark and file managers leave beside data. A shell's `*` names these too. */
@@ -43,12 +43,20 @@ async function expand(input: string): Promise<string[]> {
 }
 
 async function filesMatching(pattern: string): Promise<string[]> {
+  let folder = dirname(pattern);
+  while (folder !== dirname(folder) && !(await statIfThere(folder))) folder = dirname(folder);
+  const rest = relative(folder, pattern).replaceAll(sep, '/');
+
   const { glob } = await import('tinyglobby');
-  const matches = await glob(pattern, { onlyFiles: false, expandDirectories: false, absolute: isAbsolute(pattern) });
-  const files = await filesAmong(matches, new Set());
-  // `_temporary/**` is matched by `**` as much as anything, though nobody means it.
-  const isMeant = (name: string) => isData(name) || /^\.\.?$/.test(name) || pattern.split('/').includes(name);
-  return files.filter((path) => path.split(/[\\/]/).every(isMeant));
+  const matches = await glob(rest, { cwd: folder, onlyFiles: false, expandDirectories: false });
+  // `**` matches `_temporary` as much as anything, though nobody means it.
+  const isMeant = (name: string) =>
+    isData(name) || rest.split('/').some((part) => /^[._]/.test(part) && part[0] === name[0]);
+  const meant = matches.filter((match) => match.split('/').every(isMeant));
+  return filesAmong(
+    meant.map((match) => join(folder, match)),
+    new Set(),
+  );
 }
 
 /** The data files in a folder and below it, in natural order. */

@@ -14,7 +14,7 @@ import {
   parquetSchema,
   type RowGroup,
 } from 'hyparquet';
-import { compressors } from 'hyparquet-compressors';
+import { compressors, decompressZstd } from 'hyparquet-compressors';
 import { BlockjoinError, messageOf } from '../errors.ts';
 import { toJson } from '../formats/json-text.ts';
 import { MAX_COLUMNS, mebibytes } from '../formats/limits.ts';
@@ -96,12 +96,15 @@ function checkSize({ columns }: RowGroup, name: string): void {
 
 /** A codec allocates what a page claims to hold before it looks at the page. */
 function boundedCodecs(name: string): Compressors {
+  // Unless it is given a buffer, the Zstandard codec grows its own for as long as the page goes on.
+  const ZSTD = (page: Uint8Array, size: number) => decompressZstd(page, new Uint8Array(size));
   return Object.fromEntries(
-    Object.entries(compressors).map(([codec, decompress]) => [
+    Object.entries({ ...compressors, ZSTD }).map(([codec, decompress]) => [
       codec,
       (page: Uint8Array, size: number) => {
         if (size > MAX_PAGE_BYTES) throw tooLarge(name, `a page of more than ${mebibytes(MAX_PAGE_BYTES)}`);
-        return decompress(page, size);
+        // A column of nulls has an empty dictionary, on which the LZ4 codec fails.
+        return size === 0 ? new Uint8Array() : decompress(page, size);
       },
     ]),
   );

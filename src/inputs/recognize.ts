@@ -1,6 +1,6 @@
 // Content decides a file's format. Its name only speaks where the content is damaged.
 
-import { BlockjoinError } from '../errors.ts';
+import { BlockjoinError, quote } from '../errors.ts';
 import { CR, LF } from '../formats/text.ts';
 import { lengthAt } from '../formats/tfrecord.ts';
 import { sniffCsv } from './csv-dialect.ts';
@@ -12,7 +12,7 @@ import { TfRecordSplitter } from './tfrecord-splitter.ts';
 
 const TFRECORD_NAME = /\.(tfrecords?|tfrec|tfr|rd)(-\d+-of-\d+)?(\.(gz|gzip|z|zz|zlib))?$/i;
 const JSON_NAME = /\.(json|jsonl|ndjson)(\.(gz|gzip|z|zz|zlib))?$/i;
-const TEXT_SAMPLE_BYTES = 16 << 10;
+const SAMPLE_BYTES = 16 << 10;
 const SAMPLE_LINES = 20;
 
 /** The first bytes, in hex, of what people may bring but we do not read. */
@@ -36,7 +36,7 @@ export function isTfRecord(head: Buffer): boolean {
 
 /** Parquet's first bytes are followed by a binary header, where a CSV's would be by more of a name. */
 export function isParquet(head: Buffer): boolean {
-  return head.toString('latin1', 0, 4) === 'PAR1' && /[^\t\n\r -\uffff]/.test(head.toString('latin1', 4, 12));
+  return head.toString('latin1', 0, 4) === 'PAR1' && hasControlBytes(head.toString('latin1', 4, 12));
 }
 
 export function refuseOtherFormats(head: Buffer, name: string): void {
@@ -47,26 +47,46 @@ export function refuseOtherFormats(head: Buffer, name: string): void {
 
 /** Whether a stream that has paused has sent enough to be recognised: a record, or a header and a row. */
 export function isRecognizable(head: Buffer): boolean {
-  const text = head.toString('latin1', bomLength(head), TEXT_SAMPLE_BYTES);
-  return isTfRecord(head) || /^\s*\{.*\n|\S.*[\r\n]\s*\S.*[\r\n]/.test(text) || head.length > TEXT_SAMPLE_BYTES;
+  const lines = firstLines(head);
+  const hasEndedLine = head.at(-1) === LF || head.at(-1) === CR;
+  const wholeLines = hasEndedLine ? lines.length : lines.length - 1;
+  return isTfRecord(head) || head.length > SAMPLE_BYTES || wholeLines >= (lines.at(0)?.startsWith('{') ? 1 : 2);
 }
 
-/** The splitter for text in UTF-8 or Windows-1252 that starts with `head`. Blank text needs none. */
+/** The splitter for what is neither Parquet nor a sound TFRecord, and starts with `head`. Blank text needs none. */
 export function textSplitter(head: Buffer, isWhole: boolean, name: string): Splitter | undefined {
-  const text = head.toString('latin1', bomLength(head), TEXT_SAMPLE_BYTES);
-  const lines = text.trim().split(/\s*[\r\n]\s*/, SAMPLE_LINES);
-  if (/[^\t\r -\uffff]/.test(lines[0].replaceAll('\x1b', ''))) return binarySplitter(name);
+  const lines = firstLines(head);
+  const [first = '', second = ''] = lines;
+  if (hasControlBytes(first)) return binarySplitter(name);
 
   const objects = lines.filter((line) => /^\{\s*["}]/.test(line)).length;
-  const spansLines = lines[0] === '{' || (lines[0].startsWith('{') && /^"/.test(lines[1] ?? '') && objects === 1);
-  if (spansLines || /^\s*\[\s*([{\]]|$)/.test(text)) return new JsonValuesSplitter(name);
-  if (lines[0].startsWith('{') || (objects > 0 && (2 * objects >= lines.length || JSON_NAME.test(name)))) {
+  const isArray = /^\[\s*([{\]]|$)/.test(first);
+  const isIndented = first.startsWith('{') && !first.endsWith('}') && (second.startsWith('"') || first === '{');
+  if (isArray || isIndented) return new JsonValuesSplitter(name);
+  // The first line may be a comment, or broken.
+  if (first.startsWith('{') || objects > lines.length / 2 || (objects > 0 && JSON_NAME.test(name))) {
     return new JsonLinesSplitter(name, head.includes(CR) && !head.includes(LF) ? CR : LF);
   }
-  if (JSON_NAME.test(name) && /^[["]/.test(lines[0]) && !/^".*[,;\t]/.test(lines[0]))
-    return new JsonLinesSplitter(name, LF);
+  if (JSON_NAME.test(name) && lines.some((line) => /^[[{]/.test(line))) {
+    throw new BlockjoinError(
+      'BAD_INPUT',
+      `${name} starts with ${quote(first, 40)}, not with a JSON object or an array of them.`,
+    );
+  }
   const dialect = sniffCsv(head, isWhole, name);
   return dialect && new CsvSplitter(name, dialect);
+}
+
+function firstLines(head: Buffer): string[] {
+  const lines = head.toString('latin1', bomLength(head), SAMPLE_BYTES).split(/[\r\n]/);
+  return lines
+    .map((line) => line.trim())
+    .filter((line) => line !== '')
+    .slice(0, SAMPLE_LINES);
+}
+
+function hasControlBytes(text: string): boolean {
+  return /[^\t\n\r -\xff]/.test(text);
 }
 
 function binarySplitter(name: string): Splitter {
