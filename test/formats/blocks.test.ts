@@ -1,0 +1,120 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { deflateSync, gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { decodeExample } from '../../src/formats/example.ts';
+import { ParquetEncoder } from '../../src/formats/parquet-encoder.ts';
+import { blockIds, readBlock, recordsOf } from '../../src/formats/rows.ts';
+import { openTableWriter } from '../../src/formats/table-writer.ts';
+import { splitRecords } from '../../src/formats/tfrecord.ts';
+import { example, failure, messages, SEEDED, scratchFolder, take, takeFile, takeText } from './party.ts';
+
+describe('a row of a block', () => {
+  it("has one example_id, as bytes, though the input's was an int64", () => {
+    const { block } = take([messages('tfexample', [example({ a: 1n, example_id: 42n, z: 0.5 })])]);
+    const [payload] = splitRecords(block, 'block');
+    expect(payload).toEqual(example({ example_id: '42', a: 1n, z: 0.5 }));
+  });
+
+  it('leaves a missing number out, for the trainer to default', async () => {
+    const { block } = await takeText('example_id,x\na,NA\nb,1\n');
+    expect(Object.keys(decodeExample(splitRecords(block, 'block')[0]))).toEqual(['example_id']);
+  });
+
+  it("keeps every value's text from CSV to CSV", async () => {
+    const text = 'example_id,n,x,note\n007,5e+05,1.50,"a, ""b""\r\nc"\n8,NA,0.10000000000000001," d"\n';
+    expect(String((await takeText(text, { blockFormat: 'csv' })).block)).toBe(text);
+  });
+
+  it('keeps a decimal comma in CSV, and still reads it as a number', async () => {
+    const { block, rows } = await takeText('example_id;x\na;1,234\n', { blockFormat: 'csv' });
+    expect([String(block), rows[0].x]).toEqual(['example_id,x\na,"1,234"\n', 1.234]);
+  });
+
+  it('holds the same values in either block format', () => {
+    const features = fc.record({
+      example_id: fc.string({ unit: 'binary', minLength: 1 }),
+      n: fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n }),
+      f: fc.float(),
+      b: fc.oneof(fc.uint8Array(), fc.string(), fc.constant('{"base64":"/w=="}')),
+      fs: fc.array(fc.float(), { minLength: 2 }),
+      bs: fc.array(fc.oneof(fc.uint8Array(), fc.string()), { minLength: 2 }),
+    });
+    fc.assert(
+      fc.property(features, (row) => {
+        const records = messages('tfexample', [example(row)]);
+        expect(take([records], { blockFormat: 'csv' }).rows).toEqual(take([records]).rows);
+      }),
+      SEEDED,
+    );
+  });
+});
+
+describe('reading a block', () => {
+  it.each(['tfrecord', 'csv'])('sees through gzip and zlib, in %s', async (blockFormat) => {
+    const { block, schema, rows } = await takeText('id,x\na,1\nb,2\n', { blockFormat });
+    expect(readBlock(gzipSync(block), schema, 'b')).toEqual(rows);
+    expect(blockIds(deflateSync(block), schema, 'b').map(String)).toEqual(['a', 'b']);
+  });
+
+  it.each(['tfrecord', 'csv'])('says that a cut or changed block is corrupt, in %s', async (blockFormat) => {
+    const { block, schema } = await takeText('id,x\na,1\n', { blockFormat });
+    const changed = Buffer.from(block).fill('?', block.length - 2, block.length - 1);
+    for (const bytes of [block.subarray(0, -1), changed, gzipSync(block).subarray(0, -9)]) {
+      expect(() => readBlock(bytes, schema, 'b.data')).toThrow(expect.objectContaining(failure('CORRUPT', 'b.data')));
+    }
+  });
+});
+
+describe('a table', () => {
+  const records = recordsOf(
+    [
+      { example_id: '007', n: 9007199254740993n, f: 0.1, s: 'é,"\n', b: Buffer.from([255]), ns: [1, 2], fs: [0.5] },
+      { example_id: '8', n: null, f: NaN, s: '', b: 'text', ns: [], fs: null },
+    ],
+    0,
+  );
+
+  describe.each(['tfrecord', 'csv'])('of %s blocks', (blockFormat) => {
+    it.each(['csv', 'jsonl', 'parquet', 'tfrecord'])('keeps every value as .%s', async (ending) => {
+      const { block, schema, rows, types } = take([records], { blockFormat });
+      const path = join(scratchFolder(), 'new', `table.${ending}`);
+      const table = await openTableWriter(path, schema);
+      await table.add(block, 'first');
+      await table.add(block, 'second');
+      await table.close();
+      expect((await takeFile(path, { columns: types })).rows).toEqual([...rows, ...rows]);
+    });
+  });
+
+  it('keeps the digits of CSV blocks in Parquet, over many row groups', async () => {
+    const { block, schema } = await takeText('example_id,f\na,0.1234567890123\n', { blockFormat: 'csv' });
+    const encoder = new ParquetEncoder(schema, 1);
+    const parts = [await encoder.add(block, 'first'), await encoder.add(block, 'second'), await encoder.finish()];
+    const { rows } = await takeText(Buffer.concat(parts), { blockFormat: 'csv' });
+    expect(rows.map(({ f }) => f)).toEqual([0.1234567890123, 0.1234567890123]);
+  });
+
+  it('appears only when complete, and not at all when given up', async () => {
+    const { block, schema } = take([records]);
+    const folder = scratchFolder();
+    const table = await openTableWriter(join(folder, 'table.csv'), schema);
+    await table.add(block, 'block');
+    expect(readdirSync(folder)).not.toContain('table.csv');
+    await table.abort();
+    expect(readdirSync(folder)).toEqual([]);
+  });
+
+  it('has its header even with no rows', async () => {
+    const path = join(scratchFolder(), 'table.CSV');
+    const table = await openTableWriter(path, (await takeText('id,x\n')).schema);
+    await table.close();
+    await table.abort();
+    expect(readFileSync(path, 'utf8')).toBe('example_id,id,x\n');
+  });
+
+  it('needs a name that tells its format', async () => {
+    await expect(openTableWriter('t.xlsx', take([]).schema)).rejects.toMatchObject(failure('USAGE', '.parquet'));
+  });
+});
