@@ -1,0 +1,74 @@
+import { peerOf } from '../batch.ts';
+import { quote } from '../errors.ts';
+import type { JobLog } from '../job/job-log.ts';
+import type { Measurements } from '../join/measurements.ts';
+import type { Checkpoint } from '../protocol/checkpoint.ts';
+import { IDS, KEYS } from '../protocol/journals.ts';
+import { compareIds, compareWithJoined, describeIds } from './id-shapes.ts';
+import { sampleBlocks, sampleIds } from './samples.ts';
+import { describeDisjointPeriods } from './timing.ts';
+import { grouped } from './words.ts';
+
+/* The likely causes of a low join rate. */
+
+/** Below this share of the records, causes are looked for; below the second, even finding none is news. */
+const LOW_RATE = 0.9;
+const POOR_RATE = 0.1;
+/** Pairs that span less of the leader's input than this suggest that the follower's covers only a part. */
+const NARROW_SPAN = 0.75;
+
+export interface Evidence {
+  readonly checkpoints: readonly Checkpoint[];
+  readonly measured: Measurements | undefined;
+  /** Published or not, and missed or not. */
+  readonly matches: number;
+}
+
+export async function likelyCauses(job: JobLog, { checkpoints, measured, matches }: Evidence): Promise<string[]> {
+  const { role } = job;
+  const rowsOf = (journal: 'keys' | 'ids'): number =>
+    checkpoints.reduce((sum, { heads }) => sum + heads[journal].rows, 0);
+  const possible = role === 'follower' ? Math.min(rowsOf('keys'), rowsOf('ids')) : rowsOf('keys');
+  if (job.state === 'Init' || matches >= LOW_RATE * possible) return [];
+
+  const isPrivate = job.created.terms['join.private'] === 'true';
+  const [own, theirs, blocks] = await Promise.all([
+    sampleIds(job, KEYS),
+    role === 'follower' && !isPrivate ? sampleIds(job, IDS) : [],
+    sampleBlocks(job, 0),
+  ]);
+  const joined = [...new Set(blocks.flatMap(({ exampleIds }) => exampleIds.map(String)))];
+  const causes =
+    theirs.length > 0 ? compareIds({ leader: theirs, follower: own }) : compareWithJoined(role, own, joined);
+  const periods = measured ? describeDisjointPeriods(measured) : [];
+  const span = describeSpan(
+    job,
+    checkpoints[0],
+    blocks.flatMap(({ indices }) => indices),
+  );
+  if (causes.length > 0 || own.length === 0 || matches >= POOR_RATE * possible) return [...causes, ...periods, ...span];
+
+  const unseen = isPrivate
+    ? `In a private join neither party sees the other's ids, so ask how the ${peerOf(role)} writes its own.`
+    : "The leader never sees the follower's ids. The follower's `blockjoin explain` compares the two.";
+  const verdict =
+    theirs.length > 0
+      ? `No difference in writing explains it: the leader's ids look like ${quote(theirs[0])}, and the follower's ` +
+        `like ${quote(own[0])}. Check that both id columns mean the same, and that the inputs cover the same examples.`
+      : `${describeIds(role, own)} ${unseen}`;
+  return [...periods, ...span, verdict];
+}
+
+/** Only while the blocks are all the window's: reconciliation's come in no order, so the ends would say nothing. */
+function describeSpan({ role, partitions }: JobLog, { heads, dump }: Checkpoint, joinedRows: number[]): string[] {
+  if (!dump.ended || dump.recovered > 0 || joinedRows.length === 0) return [];
+  const { rows } = role === 'leader' ? heads.keys : heads.ids;
+  const sorted = joinedRows.toSorted((a, b) => a - b);
+  const [first, last] = [sorted[0] + 1, sorted[sorted.length - 1] + 1];
+  if (last - first + 1 >= NARROW_SPAN * rows || dump.pairs < 10) return [];
+  const where = partitions.length > 1 ? ' in partition 0' : '';
+  return [
+    `The pairs lie between the leader's records ${grouped(first)} and ${grouped(last)} of ${grouped(rows)}${where}. ` +
+      "The follower's input may cover only that stretch.",
+  ];
+}
