@@ -1,5 +1,5 @@
-import { BlockjoinError } from '../errors.ts';
-import type { At, Entry } from '../log/log.ts';
+import { BlockjoinError, hasCode } from '../errors.ts';
+import type { At, Entry, Page } from '../log/log.ts';
 import { nameOf } from '../log/rules.ts';
 import type { Journal } from '../protocol/journals.ts';
 import { Numbered } from '../protocol/messages.ts';
@@ -64,7 +64,7 @@ export class JournalReader<T extends Numbered> {
   async next(): Promise<Stored<T>> {
     let entry = this.#ahead.pop();
     while (!entry) {
-      const { entries, next, end } = await this.job.log.read(this.at, this.#offset, { waitMs: COMMITTED_WAIT_MS });
+      const { entries, next, end } = await this.#read();
       if (entries.length === 0 && next >= end) throw this.deleted('what the checkpoint names', end);
       this.#offset = next;
       this.#ahead = entries.toReversed();
@@ -73,6 +73,19 @@ export class JournalReader<T extends Numbered> {
     const message = this.journal.codec.decode(entry.value);
     this.#next = message.sequence + 1;
     return { message, offset: entry.offset, timestampMs: entry.timestampMs };
+  }
+
+  /** Retention can take the gap that the reader stands in. If it took a message too, the numbers will show it. */
+  async #read(): Promise<Page> {
+    const { log } = this.job;
+    try {
+      return await log.read(this.at, this.#offset, { waitMs: COMMITTED_WAIT_MS });
+    } catch (error) {
+      const start = hasCode(error, 'TRUNCATED') ? (await log.bounds(this.at)).start : 0;
+      if (start <= this.#offset) throw error;
+      this.#offset = start;
+      return this.#read();
+    }
   }
 
   deleted(what: string, before: number): BlockjoinError {

@@ -1,3 +1,4 @@
+import { hasCode } from '../errors.ts';
 import type { At, Entry, Log, Page } from '../log/log.ts';
 
 /* Ways to walk a partition of any log. */
@@ -52,7 +53,13 @@ export async function lastOf(log: Log, at: At, key: Buffer, patient = false): Pr
     }
     if (last) return last;
   }
-  return undefined;
+  // A writer may have replaced the entry meanwhile, and compaction removed the old one.
+  for (let offset = end; ; ) {
+    const page = await log.read(at, offset);
+    const last = page.entries.findLast((entry) => entry.key?.equals(key));
+    if (last || page.next >= page.end || page.next === offset) return last;
+    offset = page.next;
+  }
 }
 
 /**
@@ -60,6 +67,17 @@ export async function lastOf(log: Log, at: At, key: Buffer, patient = false): Pr
  * @returns The offset of the last that passes, or the first offset kept if none does.
  */
 export async function seek(log: Log, at: At, isEarly: (entry: Entry) => boolean): Promise<number> {
+  for (;;) {
+    try {
+      return await bisect(log, at, isEarly);
+    } catch (error) {
+      // Retention has moved the start meanwhile.
+      if (!hasCode(error, 'TRUNCATED')) throw error;
+    }
+  }
+}
+
+async function bisect(log: Log, at: At, isEarly: (entry: Entry) => boolean): Promise<number> {
   const { start, end } = await log.bounds(at);
   let found = start;
   for (let low = start, high = end; low < high; ) {
