@@ -16,11 +16,12 @@ export function mapBlock<T>(
   schema: Schema,
   name: string,
   visit: (layout: Layout, payload: Buffer) => T,
+  limit = Infinity,
 ): T[] {
   const plain = isCompressed(bytes) ? inflate(bytes, name) : bytes;
   const isCsv = schema.blockFormat === 'csv' && lengthAt(plain, 0) === undefined;
   const { layout, payloads } = isCsv ? splitCsv(plain, name) : splitExamples(plain, name);
-  return payloads.map((payload, row) => {
+  return payloads.slice(0, limit).map((payload, row) => {
     try {
       return visit(layout, payload);
     } catch (error) {

@@ -80,18 +80,24 @@ function untypedValue(field: Field): Value {
 }
 
 /** The rows of a block, each with every column of the schema, in its type. A missing value is null. */
-export function readBlock(bytes: Buffer, schema: Schema, name: string): Row[] {
+export function readBlock(bytes: Buffer, schema: Schema, name: string, limit = Infinity): Row[] {
   const columns = columnsOf(schema);
   const scanner = scannerFor(schema);
   const blank: Record<string, Value> = Object.fromEntries(columns.map((column) => [column.name, null]));
-  return mapBlock(bytes, schema, name, (layout, payload) => {
-    let row = { ...blank };
-    for (const field of scanner.scan(layout, payload, 0, payload.length).toArray()) {
-      if (field.column === NO_COLUMN) row = { ...row, [field.name]: untypedValue(field) };
-      else row[columns[field.column].name] = checkedValue(field, columns[field.column]);
-    }
-    return row;
-  });
+  return mapBlock(
+    bytes,
+    schema,
+    name,
+    (layout, payload) => {
+      let row = { ...blank };
+      for (const field of scanner.scan(layout, payload, 0, payload.length).toArray()) {
+        if (field.column === NO_COLUMN) row = { ...row, [field.name]: untypedValue(field) };
+        else row[columns[field.column].name] = checkedValue(field, columns[field.column]);
+      }
+      return row;
+    },
+    limit,
+  );
 }
 
 /** A CSV block has no checksum, and keeps numbers with whichever decimal mark they came. */

@@ -1,0 +1,129 @@
+import assert from 'node:assert/strict';
+import { byRole, peerOf, ROLES } from '../../src/batch.ts';
+import { parseBlockId } from '../../src/blocks/names.ts';
+import { readRange } from '../../src/job/reading.ts';
+import { readAnnouncement } from '../../src/protocol/blocks.ts';
+import { Checkpoint } from '../../src/protocol/checkpoint.ts';
+import { countsOf, totalsOf } from '../../src/protocol/manifest.ts';
+import { readBlocks } from '../../src/stages/consume.ts';
+
+/** Watches every commit and every file as it appears, and notes what must never be true even for a moment. */
+export class Witness {
+  readonly violations: string[] = [];
+  readonly states = byRole((): string[] => []);
+  readonly #partitions = byRole(() => new Map());
+
+  constructor(private readonly parties) {
+    const staged = byRole(() => new Set());
+    for (const role of ROLES) {
+      const { store } = parties[role];
+      store.onStage = (path) => staged[role].add(path.replace(/^\.staging\/partition_(\d+)\/\d+\/(\d+)-.*/, '$1 $2'));
+      store.onPublish = (path) => {
+        const [, stem, partition, index] = /^(data_block\/.*partition_(\d+)\.(\d+))\./.exec(path) ?? [];
+        if (!stem) return;
+        this.#require(staged[peerOf(role)].has(`${partition} ${Number(index)}`), `${path} came before the peer's half`);
+        const hasData = [...store.files.keys()].some((each) => each.startsWith(stem) && each.endsWith('.data'));
+        this.#require(path.endsWith('.data') || hasData, `${path} came before its data`);
+      };
+    }
+  }
+
+  /** The pairs that a party has announced so far. */
+  pairs(role) {
+    return [...this.#partitions[role].values()].reduce((sum, { pairs }) => sum + pairs, 0);
+  }
+
+  committed(writes) {
+    for (const { at, messages } of writes.toSorted(
+      (a, b) => a.at.topic.endsWith('manifests') - b.at.topic.endsWith('manifests'),
+    )) {
+      const [role, topic] = at.topic.split('.').slice(-2);
+      const seen = this.#partitions[role].get(at.partition) ?? { blocks: 0, pairs: 0, counts: {} };
+      this.#partitions[role].set(at.partition, seen);
+      for (const { key, value } of messages) {
+        if (topic === 'blocks') this.#announced(role, seen, readAnnouncement(value));
+        if (topic === 'tracking' && String(key) === 'state') this.states[role].push(JSON.parse(value).state);
+        if (topic === 'manifests' && String(key) === 'checkpoint') this.#checkpointed(seen, Checkpoint.decode(value));
+      }
+    }
+  }
+
+  #announced(role, seen, { meta, address }) {
+    this.#require(meta.dataBlockIndex === seen.blocks++, `${meta.blockId} was announced twice or out of order`);
+    this.#require(this.parties[role].store.files.has(address.replace('memory/', '')), `${address} is not there yet`);
+    seen.pairs += meta.joined.filter(Boolean).length;
+  }
+
+  #checkpointed(seen, checkpoint) {
+    const { pending, ...counts } = countsOf(checkpoint);
+    this.#require(pending >= 0, 'more records are settled than were read');
+    this.#require(checkpoint.dump.pairs === seen.pairs, 'a checkpoint disagrees with the blocks announced');
+    for (const name in counts) this.#require(counts[name] >= (seen.counts[name] ?? 0), `${name} went down`);
+    seen.counts = counts;
+  }
+
+  #require(holds, violation) {
+    if (!holds) this.violations.push(violation);
+  }
+}
+
+/** Checks what holds for every finished job, and returns what it produced. */
+export async function checkPromises(jobs, witness) {
+  assert.deepEqual(witness.violations, []);
+  const [leader, follower] = await Promise.all(ROLES.map((role) => resultOf(jobs[role], witness)));
+  assert.deepEqual(leader.metas, follower.metas);
+  assert.deepEqual(leader.metaFiles, follower.metaFiles);
+  assert.deepEqual(leader.totals, follower.totals);
+  assert.equal(leader.digest, follower.digest);
+
+  const exchange: Buffer[] = [];
+  const { exchange: log, created } = jobs.leader;
+  for (const topic of await log.listTopics()) {
+    for (let partition = 0; partition < created.partitions; partition++) {
+      for await (const { key, value } of readRange(log, { topic, partition })) exchange.push(key ?? Buffer.of(), value);
+    }
+  }
+  assert(!Buffer.concat(exchange).includes('-secret-'), 'a feature has crossed');
+
+  const { metas, totals, digest } = leader;
+  const each = (name) => ({ leader: leader[name], follower: follower[name] });
+  return { metas, totals, digest, rows: each('rows'), counts: each('counts'), exchange: Buffer.concat(exchange) };
+}
+
+async function resultOf(job, witness) {
+  await job.load();
+  assert.equal(job.state, 'Finished');
+  assert.deepEqual(witness.states[job.role], ['Init', 'Processing', 'Ready', 'Finished']);
+  assert.deepEqual(job.store.conflicts, []);
+
+  const [metas, rows]: any[][] = [[], []];
+  for await (const block of readBlocks(job)) {
+    const own = await block.rows();
+    assert.deepEqual(
+      own.map((row) => row.example_id),
+      block.meta.exampleIds.map(String),
+    );
+    assert.deepEqual(
+      block.meta.indices,
+      block.meta.indices.toSorted((a, b) => a - b),
+    );
+    assert(own.length <= job.settings.blocks.size && parseBlockId(block.meta.blockId));
+    metas.push(block.meta);
+    rows.push(...own);
+  }
+  const files = [...job.store.files].filter(([path]) => path.startsWith('data_block/'));
+  assert.equal(files.length, 2 * metas.length);
+
+  const checkpoints = await job.checkpoints();
+  const [counts, totals] = [countsOf(...checkpoints), totalsOf(...checkpoints)];
+  const success = JSON.parse(job.store.files.get('_SUCCESS'));
+  assert.equal(counts.pending, 0);
+  assert.equal(totals.pairs + totals.negatives, rows.length);
+  assert.deepEqual(success.counts, counts);
+  assert.deepEqual(
+    success.blocks,
+    metas.map(({ blockId }) => blockId),
+  );
+  const metaFiles = new Map(files.filter(([path]) => path.endsWith('.meta')));
+  return { metas, metaFiles, rows, counts, totals, digest: success.digest };
+}

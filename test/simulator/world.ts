@@ -1,0 +1,195 @@
+import { byRole, ROLES } from '../../src/batch.ts';
+import { definePipeline } from '../../src/config/pipeline.ts';
+import { hasCode } from '../../src/errors.ts';
+import { Job } from '../../src/job/job.ts';
+import { Scratch } from '../../src/scratch/spill.ts';
+import { Producer } from '../../src/stages/produce.ts';
+import { produceTopic } from '../../src/stages/produce-topic.ts';
+import { sleep } from '../../src/waiting.ts';
+import { finishInput } from '../../src/worker/party.ts';
+import { Worker } from '../../src/worker/worker.ts';
+import { MemoryLog } from '../support/memory-log.ts';
+import { range, seeded } from '../support/samples.ts';
+import { inSimulatedTime } from './clock.ts';
+import { MemoryStore } from './memory-store.ts';
+import { Process } from './process.ts';
+import { checkPromises, Witness } from './promises.ts';
+
+/** How likely each fault is, each time that it could happen. A run draws a weight for each, which may be 0. */
+const ODDS = {
+  kill: 0.01,
+  freeze: 0.004,
+  'lost request': 0.005,
+  'lost reply': 0.005,
+  'repeated message': 0.1,
+  delay: 0.01,
+  stop: 0.03,
+  outage: 0.04,
+  'wiped exchange': 0.03,
+  junk: 0.05,
+};
+/** So that every run can end. */
+const MOST_FAULTS = 40;
+const INPUT = { topic: 'input', partition: 0 };
+
+/**
+ * Runs both parties' real producers and workers through faults drawn from `seed`, and checks the promises.
+ *
+ * `scenario(random)` returns:
+ * - `spec`: keys of the pipeline;
+ * - `records`: for each role, the objects to produce, in order, with a Buffer for a record that is to be rejected;
+ * - `check({ rows, metas, counts, totals, exchange })`: holds the result against a naive join;
+ * - `pairsBeforeFinish`, optionally: how many pairs must appear while the job is still open;
+ * - `surroundings`, optionally: more for each `Job`.
+ */
+export function simulate(seed, scenario) {
+  return inSimulatedTime(30 * 60_000, () => new World(seed, scenario).run()).catch((error) => {
+    error.message = `Seed ${seed}: ${error.message}`;
+    throw error;
+  });
+}
+
+class World {
+  readonly random;
+  readonly plan;
+  readonly pipeline;
+  readonly exchange = new MemoryLog('exchange');
+  readonly parties = byRole((role) => ({
+    log: new MemoryLog(role),
+    exchange: this.exchange,
+    store: new MemoryStore(),
+  }));
+  readonly witness = new Witness(this.parties);
+  /** The faults that have struck, in order. */
+  readonly faults: string[] = [];
+  readonly #weights;
+  readonly #downUntilMs = new Map();
+  readonly #processes = new Set<Process>();
+  #started = 0;
+  #isOver = false;
+
+  constructor(seed, scenario) {
+    this.random = seeded(seed);
+    this.plan = scenario(this.random);
+    const parties = byRole((role) => ({ messageFormat: 'json', ...this.plan.spec[role] }));
+    this.pipeline = definePipeline({ name: 'simulated', ...this.plan.spec, ...parties });
+    this.#weights = Object.fromEntries(Object.keys(ODDS).map((fault) => [fault, [0, 1, 1, 3][this.#below(4)]]));
+  }
+
+  strikes(fault) {
+    const isHarmless = fault === 'delay' || fault === 'repeated message';
+    if (this.random() >= ODDS[fault] * this.#weights[fault]) return false;
+    if (isHarmless) return true;
+    return this.faults.length < MOST_FAULTS && this.faults.push(fault) > 0;
+  }
+
+  isDown(target) {
+    return Date.now() < (this.#downUntilMs.get(target) ?? 0);
+  }
+
+  committed(writes) {
+    this.witness.committed(writes);
+  }
+
+  async run() {
+    const workers = ROLES.flatMap((role) => range(0, 1 + this.#below(2)).map(() => this.#work(role)));
+    const producers = Promise.all(ROLES.map((role) => this.#produce(role)));
+    try {
+      void this.#weather();
+      await Promise.all([...workers, this.#finish(producers)]);
+      const jobs = byRole((role) => new Job(this.pipeline, { role }, this.parties[role]));
+      const result = await checkPromises(jobs, this.witness);
+      this.plan.check(result);
+      return { faults: this.faults, digest: result.digest, endedMs: Date.now() };
+    } finally {
+      this.#isOver = true;
+      for (const process of this.#processes) process.kill();
+    }
+  }
+
+  /** Runs a command again and again, as a supervisor would, until it succeeds. */
+  async #supervise(role, command) {
+    while (!this.#isOver) {
+      const process = new Process(this);
+      const surroundings = { ...process.surroundings(this.parties[role]), ...this.plan.surroundings };
+      this.#processes.add(process);
+      try {
+        await command(new Job(this.pipeline, { role }, surroundings), process.signal);
+        if (!process.signal.aborted) return;
+      } catch (error) {
+        if (!process.isKilled && !hasCode(error, 'UNREACHABLE')) throw error;
+      } finally {
+        process.kill();
+        this.#processes.delete(process);
+      }
+      await sleep(this.random() * 1500);
+    }
+  }
+
+  async #work(role) {
+    await sleep(this.random() ** 4 * 8000);
+    await this.#supervise(role, (job, signal) => {
+      const scratch = new Scratch(this.random() < 0.2 ? 0 : undefined);
+      return new Worker(job, { name: `worker-${this.#started++}`, signal, scratch }).run();
+    });
+  }
+
+  async #produce(role) {
+    const { log } = this.parties[role];
+    await log.createTopics([{ name: INPUT.topic, partitions: 1 }]);
+    const rest = [...this.plan.records[role]];
+    while (rest.length > 0) {
+      const values = rest
+        .splice(0, 1 + this.#below(40))
+        .map((each) => (Buffer.isBuffer(each) ? each : JSON.stringify(each)));
+      await log.append(
+        INPUT,
+        values.map((value) => ({ key: null, value: Buffer.from(value) })),
+      );
+      await this.#supervise(role, async (job, signal) =>
+        produceTopic(await Producer.open(job, { signal }), INPUT.topic, 'end'),
+      );
+      await sleep(this.random() ** 3 * 2500);
+    }
+  }
+
+  async #finish(producers) {
+    await producers;
+    while (ROLES.some((role) => this.witness.pairs(role) < (this.plan.pairsBeforeFinish ?? 0))) await sleep(250);
+    const finish = async (role) => {
+      await sleep(this.random() ** 2 * 3000);
+      await this.#supervise(role, finishInput);
+    };
+    await Promise.all(ROLES.map(finish));
+  }
+
+  /** The faults that come from outside any process. */
+  async #weather() {
+    while (!this.#isOver) {
+      await sleep(400);
+      if (this.strikes('stop')) [...this.#processes].at(this.#below(this.#processes.size))?.stop();
+      if (this.strikes('outage')) {
+        const party = this.parties[ROLES[this.#below(2)]];
+        this.#downUntilMs.set(
+          [this.exchange, party.log, party.store][this.#below(3)],
+          Date.now() + this.random() * 6000,
+        );
+      }
+      const topics = (await this.exchange.listTopics()).filter((topic) => !topic.endsWith('-status'));
+      if (topics.length === 0) continue;
+      const at = { topic: topics[this.#below(topics.length)], partition: this.#below(this.pipeline.partitions) };
+      if (this.strikes('wiped exchange')) await this.exchange.trim(at, Infinity);
+      if (this.strikes('junk')) {
+        const [old] = (await this.exchange.read(at, (await this.exchange.bounds(at)).start)).entries;
+        await this.exchange.append(at, [
+          { key: null, value: Buffer.from([255, this.#below(256)]) },
+          ...(old ? [old] : []),
+        ]);
+      }
+    }
+  }
+
+  #below(limit) {
+    return Math.floor(this.random() * limit);
+  }
+}
