@@ -1,4 +1,5 @@
 import { printable } from '../errors.ts';
+import { grouped } from '../reports/words.ts';
 import type { FormatFlag } from './flags.ts';
 
 /** Resolves once the text has left the process, so a slow reader slows the command and fills no memory. */
@@ -38,17 +39,4 @@ export function table(rows: readonly (readonly (string | number)[])[]): string[]
   const pad = (cell: string, column: number): string =>
     columns[column].isNumeric ? cell.padStart(columns[column].width) : cell.padEnd(columns[column].width);
   return cells.map((row) => row.map(pad).join('  ').trimEnd());
-}
-
-export function grouped(count: number): string {
-  return String(count).replace(/(?<!\.\d*)\B(?=(\d{3})+(?!\d))/g, ',');
-}
-
-export function counted(count: number, noun: string): string {
-  return `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-export function percent(share: number): string {
-  // Rounded down, so that 100% means all.
-  return `${Math.floor(share * 1000) / 10}%`;
 }

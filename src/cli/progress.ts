@@ -1,5 +1,5 @@
 import type { SingleBar } from 'cli-progress';
-import { grouped } from './print.ts';
+import { grouped } from '../reports/words.ts';
 
 export interface Progress {
   /** @param total None while it is unknown. */

@@ -1,8 +1,9 @@
 import { ROLES } from '../batch.ts';
 import { joinRateOf } from '../protocol/manifest.ts';
 import type { Summary } from '../reports/summary.ts';
+import { counted, grouped, percent } from '../reports/words.ts';
 import type { Produced } from '../stages/produce.ts';
-import { counted, grouped, percent, table } from './print.ts';
+import { table } from './print.ts';
 
 export function summaryLines(summary: Summary): string[] {
   const { name, state, pairs, blocks, recovered, negatives } = summary;

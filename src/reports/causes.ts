@@ -6,6 +6,7 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { IDS, KEYS } from '../protocol/journals.ts';
 import { compareIds, compareWithJoined, describeIds } from './id-shapes.ts';
 import { sampleBlocks, sampleIds } from './samples.ts';
+import { isPrivate } from './terms.ts';
 import { describeDisjointPeriods } from './timing.ts';
 import { grouped } from './words.ts';
 
@@ -31,32 +32,36 @@ export async function likelyCauses(job: JobLog, { checkpoints, measured, matches
   const possible = role === 'follower' ? Math.min(rowsOf('keys'), rowsOf('ids')) : rowsOf('keys');
   if (job.state === 'Init' || matches >= LOW_RATE * possible) return [];
 
-  const isPrivate = job.created.terms['join.private'] === 'true';
   const [own, theirs, blocks] = await Promise.all([
     sampleIds(job, KEYS),
-    role === 'follower' && !isPrivate ? sampleIds(job, IDS) : [],
+    role === 'follower' && !isPrivate(job) ? sampleIds(job, IDS) : [],
     sampleBlocks(job, 0),
   ]);
-  const joined = [...new Set(blocks.flatMap(({ exampleIds }) => exampleIds.map(String)))];
-  const causes =
-    theirs.length > 0 ? compareIds({ leader: theirs, follower: own }) : compareWithJoined(role, own, joined);
-  const periods = measured ? describeDisjointPeriods(measured) : [];
-  const span = describeSpan(
-    job,
-    checkpoints[0],
-    blocks.flatMap(({ indices }) => indices),
-  );
-  if (causes.length > 0 || own.length === 0 || matches >= POOR_RATE * possible) return [...causes, ...periods, ...span];
+  const joinedIds = [...new Set(blocks.flatMap(({ exampleIds }) => exampleIds.map(String)))];
+  const joinedRows = blocks.flatMap(({ indices }) => indices);
+  const periods = [
+    ...(measured ? describeDisjointPeriods(measured) : []),
+    ...describeSpan(job, checkpoints[0], joinedRows),
+  ];
+  if (own.length === 0) return periods;
 
-  const unseen = isPrivate
-    ? `In a private join neither party sees the other's ids, so ask how the ${peerOf(role)} writes its own.`
-    : "The leader never sees the follower's ids. The follower's `blockjoin explain` compares the two.";
-  const verdict =
-    theirs.length > 0
-      ? `No difference in writing explains it: the leader's ids look like ${quote(theirs[0])}, and the follower's ` +
-        `like ${quote(own[0])}. Check that both id columns mean the same, and that the inputs cover the same examples.`
-      : `${describeIds(role, own)} ${unseen}`;
-  return [...periods, ...span, verdict];
+  if (theirs.length === 0) {
+    const causes = compareWithJoined(role, own, joinedIds);
+    return [...causes, ...periods, ...(causes.length > 0 ? [] : [`${describeIds(role, own)} ${whyUnseen(job)}`])];
+  }
+  const causes = compareIds({ leader: theirs, follower: own });
+  if (causes.length > 0 || matches >= POOR_RATE * possible) return [...causes, ...periods];
+  return [
+    ...periods,
+    `No known difference in writing explains it: the leader's ids look like ${quote(theirs[0])}, and the follower's ` +
+      `like ${quote(own[0])}. Check that both id columns mean the same, and that the inputs cover the same examples.`,
+  ];
+}
+
+function whyUnseen(job: JobLog): string {
+  return isPrivate(job)
+    ? `In a private join neither party sees the other's ids, so ask how the ${peerOf(job.role)} writes its own.`
+    : "The leader never sees the follower's ids; the follower's `blockjoin explain` compares the two.";
 }
 
 /** Only while the blocks are all the window's: reconciliation's come in no order, so the ends would say nothing. */

@@ -2,6 +2,7 @@ import { join as joinPath } from 'node:path';
 import { catchError, EMPTY, exhaustMap, from, interval, type Subscription } from 'rxjs';
 import { byRole, ROLES, type Role } from '../../batch.ts';
 import type { Job } from '../../job/job.ts';
+import { explain } from '../../reports/explain.ts';
 import { type Summary, summarize } from '../../reports/summary.ts';
 import { checkRejectShare, type Produced } from '../../stages/produce.ts';
 import { joinFiles, PIPELINE_FILE } from '../../worker/join-files.ts';
@@ -83,8 +84,19 @@ async function report(
     `The blocks are in ${leader} and ${follower}.`,
     `To read them: blockjoin consume -f ${file} --role leader --records`,
   ]);
+  if (summary.pairs === 0) await sayDiagnosis(sides);
   for (const side of sides) checkRejectShare(side, summary[side.role]?.rejected ?? 0, summary[side.role]?.read ?? 0);
   return summary;
+}
+
+/** The follower's, since it sees the ids of both. The warnings about the inputs have been said already. */
+async function sayDiagnosis(sides: readonly Job[]): Promise<void> {
+  for (const side of sides.filter(({ role }) => role === 'follower')) {
+    const { findings } = await explain(side);
+    say('');
+    say('Nothing matched.');
+    for (const finding of findings) if (!side.ledger.facts.warnings?.includes(finding)) say(`- ${finding}`);
+  }
 }
 
 /** The pipeline that the flags stand for. It is checked as any other is. */

@@ -2,13 +2,14 @@ import { loadPipeline } from '../../config/file.ts';
 import { BlockjoinError, hasCode, messageOf } from '../../errors.ts';
 import { watchFolder } from '../../inputs/watch.ts';
 import { withJob } from '../../job/job.ts';
+import { counted, grouped } from '../../reports/words.ts';
 import { checkRejectShare, Producer } from '../../stages/produce.ts';
 import { describeFile, findInputs, produceFiles } from '../../stages/produce-files.ts';
 import { produceTopic } from '../../stages/produce-topic.ts';
 import { finishInput } from '../../worker/party.ts';
 import type { FormatFlag, JobFlags } from '../flags.ts';
 import { openLogger } from '../logging.ts';
-import { counted, grouped, printReport, say } from '../print.ts';
+import { printReport, say } from '../print.ts';
 import { stopSignal } from '../signals.ts';
 import { noticeLines } from '../summary-text.ts';
 

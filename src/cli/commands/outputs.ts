@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { jobCommand, wholeNumber } from '../flags.ts';
+import { formatOption, jobCommand, wholeNumber } from '../flags.ts';
 
-/** The commands that hand out a job's results. */
+/** The commands that hand out a job's results, and account for them. */
 export function addOutputCommands(program: Command): void {
   const consume = jobCommand(program, 'consume', 'print block metas, rows or rejects as JSON Lines')
     .option('--records', 'print the rows, each with its block id and row number')
@@ -14,6 +14,27 @@ export function addOutputCommands(program: Command): void {
     .option('--from-time <time>', "only blocks that reach this time, as in the blocks' names", blockTime)
     .option('--to-time <time>', 'only blocks that start by this time', blockTime)
     .action(async () => (await import('../actions/consume.ts')).consume(consume.opts()));
+
+  const exporting = jobCommand(program, 'export', "write a party's rows, or its unmatched records, as one file")
+    .option('--to <file>', 'the file: .csv, .jsonl, .parquet or .tfrecord')
+    .option('--unmatched', 'write the unmatched and duplicate records instead, each with its reason')
+    .addOption(
+      new Option(
+        '--fedlearner-metadata <dir>',
+        "write the keys for the --data-source of Fedlearner's trainer",
+      ).conflicts(['to', 'unmatched']),
+    )
+    .addOption(formatOption())
+    .action(async () => (await import('../actions/export.ts')).exportJob(exporting.opts()));
+
+  const verify = jobCommand(program, 'verify', 'check the blocks, and print a digest to compare with the partner')
+    .addOption(formatOption())
+    .action(async () => (await import('../actions/verify.ts')).verify(verify.opts()));
+
+  const explain = jobCommand(program, 'explain', 'say why the join rate is what it is')
+    .option('--record <id>', 'say what became of the records with this id')
+    .addOption(formatOption())
+    .action(async () => (await import('../actions/explain.ts')).explain(explain.opts()));
 }
 
 function blockTime(text: string): bigint {

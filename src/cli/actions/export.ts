@@ -1,0 +1,78 @@
+import { resolve } from 'node:path';
+import { loadPipeline } from '../../config/file.ts';
+import { BlockjoinError } from '../../errors.ts';
+import { type Job, withJob } from '../../job/job.ts';
+import type { JobState } from '../../protocol/states.ts';
+import { exportRows } from '../../reports/export.ts';
+import { exportFedlearnerMetadata } from '../../reports/export-fedlearner.ts';
+import { exportUnmatched } from '../../reports/export-unmatched.ts';
+import { counted, grouped } from '../../reports/words.ts';
+import type { FormatFlag, JobFlags } from '../flags.ts';
+import { printReport, say } from '../print.ts';
+import { stopSignal } from '../signals.ts';
+
+interface ExportFlags extends JobFlags, FormatFlag {
+  readonly to?: string;
+  readonly unmatched?: boolean;
+  readonly fedlearnerMetadata?: string;
+}
+
+interface Outcome {
+  readonly report: { readonly state: JobState };
+  readonly lines: readonly string[];
+}
+
+export async function exportJob(flags: ExportFlags): Promise<void> {
+  const signal = stopSignal('interrupts');
+  const write = writerFor(flags, signal);
+  try {
+    const { report, lines } = await withJob(await loadPipeline(flags.file), flags, write);
+    if (!['Ready', 'Finished'].includes(report.state)) {
+      say(`Warning: the job is ${report.state}, so this is only what it has published so far.`);
+    }
+    await printReport(report, flags, () => lines);
+  } catch (error) {
+    if (error !== signal.reason) throw error;
+    say('Stopped. Nothing was written.');
+  }
+}
+
+function writerFor(
+  { to, unmatched, fedlearnerMetadata }: ExportFlags,
+  signal: AbortSignal,
+): (job: Job) => Promise<Outcome> {
+  if (fedlearnerMetadata) return (job) => writeMetadata(job, fedlearnerMetadata);
+  if (to) return (job) => (unmatched ? writeUnmatched : writeRows)(job, to, signal);
+  throw new BlockjoinError('USAGE', 'Say what to write: --to FILE, or --fedlearner-metadata DIR.');
+}
+
+async function writeRows(job: Job, path: string, signal: AbortSignal): Promise<Outcome> {
+  const report = await exportRows(job, path, signal);
+  const { rows, blocks, digest } = report;
+  return {
+    report,
+    lines: [`Wrote ${counted(rows, 'row')} of ${counted(blocks, 'block')} to ${path}.`, `Digest: ${digest}`],
+  };
+}
+
+async function writeUnmatched(job: Job, path: string, signal: AbortSignal): Promise<Outcome> {
+  const report = await exportUnmatched(job, path, signal);
+  const { rows, column, reasons, pending, deleted } = report;
+  const tally = Object.entries(reasons).flatMap(([reason, count]) => (count > 0 ? `${grouped(count)} ${reason}` : []));
+  const lines = [
+    `Wrote ${counted(rows, 'record')} to ${path}.`,
+    ...(rows > 0 ? [`The column ${column} says why: ${tally.join(', ')}.`] : []),
+    ...(pending > 0 ? [`It leaves out ${counted(pending, 'record')} with no verdict yet.`] : []),
+    ...(deleted > 0 ? [`It leaves out ${counted(deleted, 'record')} that retention has deleted.`] : []),
+  ];
+  return { report, lines };
+}
+
+async function writeMetadata(job: Job, root: string): Promise<Outcome> {
+  const report = await exportFedlearnerMetadata(job, root);
+  const lines = [
+    `Wrote ${counted(report.files.length, 'key')} under ${root}.`,
+    `Run the trainer with KVSTORE_TYPE=dfs, STORAGE_ROOT_PATH=${resolve(root)} and --data-source ${report.dataSource}.`,
+  ];
+  return { report, lines };
+}
