@@ -18,6 +18,8 @@ export type ErrorCode =
   | 'ILLEGAL_MOVE'
   /** The parties disagree, or a setting that cannot change has changed. */
   | 'SETTINGS_DIFFER'
+  /** The private join's key is not the one that the job began with. */
+  | 'KEY_CHANGED'
   /** The output holds another run's blocks. */
   | 'OUTPUT_TAKEN'
   /** A broker or a store did not answer. Trying again may work. */

@@ -21,6 +21,9 @@ export function summaryLines(summary: Summary): string[] {
     `${name} is ${state}: ${counted(pairs, 'pair')}${extras}${extras ? ',' : ''} in ${counted(blocks, 'block')}.`,
     '',
     ...table([['', 'read', 'joined', 'unmatched', 'duplicates', 'rejected', 'pending', 'join rate'], ...rows]),
+    ...(summary.evaluations === undefined
+      ? []
+      : ['', `The leader evaluated ${counted(summary.evaluations, 'blinded id')}.`]),
   ];
 }
 

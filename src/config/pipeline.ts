@@ -84,7 +84,8 @@ function findConflict(spec: CheckedSpec): string | undefined {
   if (minMatchingWindow > maxMatchingWindow) {
     return `join.minMatchingWindow (${minMatchingWindow}) is above join.maxMatchingWindow (${maxMatchingWindow})`;
   }
-  if (spec.join.private) return 'join.private is not available in this release';
+  const privateOnly = (['timeGranularity', 'maxEvaluations'] as const).find((key) => spec.leader?.[key] !== undefined);
+  if (privateOnly && !spec.join.private) return `leader.${privateOnly} protects nothing unless join.private is true`;
   const roles = ROLES.filter((role) => spec[role]);
   if (roles.length === 0) return 'it needs a leader section, a follower section, or both';
   if (roles.length === 1) {

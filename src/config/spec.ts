@@ -99,7 +99,15 @@ const party = z.strictObject({
   partyId: text.optional(),
   workers: whole(1, MAX_PARTITIONS).default(1),
 });
-export type PartySettings = z.output<typeof party>;
+
+const leader = party.extend({
+  keyFile: text.optional(),
+  timeGranularity: duration.optional(),
+  maxEvaluations: whole(0, Number.MAX_SAFE_INTEGER).optional(),
+});
+
+/** A party's section. The follower's never has the keys that are the leader's alone. */
+export type PartySettings = z.output<typeof leader>;
 
 const s3 = z.strictObject({
   endpoint: z.url('must be a URL').optional(),
@@ -123,7 +131,7 @@ export const pipelineSpec = z.strictObject({
   blocks: z
     .strictObject({ size: whole(1, MAX_BLOCK_ROWS).default(4096), interval: duration.prefault('10s') })
     .prefault({}),
-  leader: party.optional(),
+  leader: leader.optional(),
   follower: party.optional(),
 });
 

@@ -1,6 +1,7 @@
 import { quote } from '../errors.ts';
 import type { Role } from '../batch.ts';
 import type { Settings } from './pipeline.ts';
+import type { PartySettings } from './spec.ts';
 
 /** Settings by pipeline key, each as JSON, in a form that can be stored, sent and compared. */
 export type Terms = Readonly<Record<string, string>>;
@@ -22,7 +23,7 @@ export function agreedTerms({ partitions, join, blocks }: Settings): Terms {
 
 /** What cannot change once a job exists: all that is agreed, and how this party's records are read and written. */
 export function fixedTerms(settings: Settings, role: Role): Terms {
-  const party = settings[role];
+  const party: PartySettings | undefined = settings[role];
   return {
     ...agreedTerms(settings),
     ...termsOf({
@@ -33,6 +34,7 @@ export function fixedTerms(settings: Settings, role: Role): Terms {
       [`${role}.messageFormat`]: party?.messageFormat,
       [`${role}.blockFormat`]: party?.blockFormat,
       [`${role}.blockCompression`]: party?.blockCompression,
+      'leader.timeGranularity': party?.timeGranularity && `${party.timeGranularity / 1000}s`,
     }),
   };
 }

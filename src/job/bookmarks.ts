@@ -18,6 +18,10 @@ export class Bookmarks<T> {
     return this.#values.get(key);
   }
 
+  values(): Iterable<T> {
+    return this.#values.values();
+  }
+
   /** @param patient See {@link readRange}. */
   async refresh(patient = false): Promise<void> {
     for await (const { key, value, offset } of readRange(this.log, this.at, { from: this.#offset, patient })) {

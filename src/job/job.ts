@@ -11,7 +11,9 @@ import { BlockjoinError, quote } from '../errors.ts';
 import type { RecordRules } from '../formats/schema.ts';
 import type { At, Log } from '../log/log.ts';
 import { openLog } from '../log/open.ts';
-import { type ExchangeTopic, type JobName, NAME_PATTERN } from '../protocol/topics.ts';
+import type { Cipher } from '../privacy/cipher.ts';
+import { threadedCipher } from '../privacy/pool.ts';
+import { type ExchangeTopic, type JobName, type JobShape, NAME_PATTERN } from '../protocol/topics.ts';
 import { softwareVersion } from '../version.ts';
 import { JobLog } from './job-log.ts';
 
@@ -31,6 +33,8 @@ export interface Surroundings {
   readonly log: Log;
   readonly exchange: Log;
   readonly store: Store;
+  /** Default: a pool of threads. */
+  readonly cipher?: Cipher;
 }
 
 /** One party's side of a job, with the settings and the connections to work on it. */
@@ -39,15 +43,17 @@ export class Job extends JobLog {
   readonly party: PartySettings;
   readonly exchange: Log;
   readonly store: Store;
+  readonly cipher: Cipher;
   readonly logger: Logger;
 
-  constructor(pipeline: Pipeline, options: JobOptions, { log, exchange, store }: Surroundings) {
+  constructor(pipeline: Pipeline, options: JobOptions, { log, exchange, store, cipher }: Surroundings) {
     const { role, party } = partyOf(pipeline, options.role);
     super(log, nameJob(pipeline, options.job), role);
     this.settings = pipeline.settings();
     this.party = party;
     this.exchange = exchange;
     this.store = store;
+    this.cipher = cipher ?? threadedCipher();
     this.logger = (options.logger ?? pino({ enabled: false })).child({
       pipeline: this.id.name,
       job: this.id.job,
@@ -70,6 +76,12 @@ export class Job extends JobLog {
     return peerOf(this.role);
   }
 
+  /** As the job was made, or else as the pipeline would make it. */
+  get shape(): JobShape {
+    const { created } = this.ledger.facts;
+    return created ?? { partitions: this.settings.partitions, isPrivate: this.settings.join.private };
+  }
+
   get recordRules(): RecordRules {
     return recordRulesOf(this.settings, this.party);
   }
@@ -82,14 +94,14 @@ export class Job extends JobLog {
   async create(): Promise<void> {
     const { partitions } = this.settings;
     if (await this.exists()) this.checkTerms();
-    await this.log.createTopics(this.topics.allHome(partitions));
+    await this.log.createTopics(this.topics.allHome(this.shape));
     if (this.ledger.facts.created) return;
     await expectPartitions(this.log, this.topics.home('raw'), partitions);
     await this.ledger.settle('created', {
       instance: randomUUID(),
       atMs: Date.now(),
       software: softwareVersion(),
-      partitions,
+      ...this.shape,
       terms: fixedTerms(this.settings, this.role),
     });
     this.checkTerms();
@@ -113,6 +125,7 @@ export class Job extends JobLog {
 
   async close(): Promise<void> {
     this.store.close();
+    await this.cipher.close();
     await Promise.all([...new Set([this.log, this.exchange])].map((log) => log.close()));
   }
 }

@@ -1,3 +1,4 @@
+import { concatKeys, type Keys, pickKeys } from '../batch.ts';
 import type { Journal } from '../protocol/journals.ts';
 import type { KeyBatch } from '../protocol/messages.ts';
 import type { JobLog } from './job-log.ts';
@@ -34,6 +35,23 @@ export class KeyReader {
     }
     if (row < this.#current.message.firstRow) throw this.#reader.deleted(`row ${row}`, this.#current.offset);
     return this.#current;
+  }
+
+  /** The keys of the rows from one up to another, which a checkpoint says are there. */
+  between(from: number, to: number): Promise<Keys> {
+    return this.pick(Array.from({ length: to - from }, (_, at) => from + at));
+  }
+
+  /** The keys of some rows, in rising order, which a checkpoint says are there. */
+  async pick(rows: readonly number[]): Promise<Keys> {
+    const parts: Keys[] = [];
+    for (let at = 0; at < rows.length; ) {
+      const { firstRow, keys } = (await this.batchWith(rows[at])).message;
+      const places: number[] = [];
+      while (at < rows.length && rows[at] < firstRow + keys.ids.length) places.push(rows[at++] - firstRow);
+      parts.push(pickKeys(keys, places));
+    }
+    return concatKeys(parts);
   }
 
   get #endRow(): number {

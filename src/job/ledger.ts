@@ -14,6 +14,7 @@ const facts = z
       atMs: z.number(),
       software: z.string(),
       partitions: z.int(),
+      isPrivate: z.boolean(),
       terms: z.record(z.string(), z.string()),
     }),
     schema,
@@ -23,6 +24,9 @@ const facts = z
     claimed: z.literal(true),
     /** For the `join` command, a digest of the files that it was given. */
     inputs: z.string(),
+    /** For the private join: which key the leader began with, and the secret from which the follower's blinds come. */
+    keyFingerprint: z.string(),
+    blindSeed: z.string(),
     met: z.object({ peerInstance: z.string(), protocol: z.int() }),
     /** Someone is about to read the end offsets for `cut`. */
     finishing: z.literal(true),

@@ -38,7 +38,7 @@ const MAX_REASON_LENGTH = 2000;
 export async function tellFailure(job: Job): Promise<void> {
   const { ended } = job.ledger.facts;
   if (ended?.state !== 'Failed') return;
-  await job.exchange.createTopics(job.topics.allExchange(job.created.partitions, job.role));
+  await job.exchange.createTopics(job.topics.allExchange(job.shape, job.role));
   await sendStatus(job, 0, 'failure', {
     failure: (ended.reason || 'No reason was given.').slice(0, MAX_REASON_LENGTH),
   });

@@ -23,3 +23,8 @@ export const UNTOUCHED: Source = source.parse({});
 
 /** A message on `ROLE.cursors`, under `GROUP:PARTITION`: where a group of consumers goes on reading `ROLE.blocks`. */
 export const Cursor = jsonCodec('Cursor', z.object({ offset: count }));
+
+const evaluations = z.object({ partition: count, rows: count });
+/** A message on `leader.evaluations`: how many of the follower's ids a partition's owner is about to have evaluated. */
+export type Evaluations = z.output<typeof evaluations>;
+export const Evaluations = jsonCodec('Evaluations', evaluations);

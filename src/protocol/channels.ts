@@ -1,7 +1,9 @@
 import { MAX_ID_BYTES, type Role } from '../batch.ts';
+import { ELEMENT_BYTES } from '../privacy/cipher.ts';
 import type { Checkpoint } from './checkpoint.ts';
-import { DECISIONS, IDS, type Journal, KEYS, settledBy } from './journals.ts';
+import { BLINDED, DECISIONS, EVALUATED, IDS, type Journal, KEYS, settledBy, TOKENS } from './journals.ts';
 import { type Decision, type KeyBatch, NOTHING_SETTLED, type Numbered } from './messages.ts';
+import type { JobShape } from './topics.ts';
 
 /** Copies a journal of one party into a journal of the other, through an exchange topic. */
 export interface Channel<T extends Numbered> {
@@ -58,4 +60,34 @@ const metas: Channel<Decision> = {
   },
 };
 
-export const CHANNELS: readonly Channel<Numbered>[] = [ids, metas];
+/** Carries group elements, row for row, and no times. */
+function elements(topic: 'blinded' | 'evaluated', sender: Role, journal: Journal<KeyBatch>): Channel<KeyBatch> {
+  return {
+    topic,
+    sender,
+    outbox: journal,
+    inbox: journal,
+    crossing: ({ sequence, last, firstRow, keys }) => ({ sequence, last, firstRow, keys, span: null }),
+    findFault({ firstRow, last, keys: { ids } }, { heads }) {
+      const [due, end] = [heads[topic].rows, firstRow + ids.length];
+      if (firstRow !== due) return `it starts at row ${firstRow}, and row ${due} is next`;
+      if (ids.ends.some((each, row) => each !== (row + 1) * ELEMENT_BYTES))
+        return `an element is not ${ELEMENT_BYTES} bytes`;
+      if (topic === 'blinded') return undefined;
+      const isWhole = heads.blinded.ended && end === heads.blinded.rows;
+      return end > heads.blinded.rows || (last && !isWhole) ? 'it does not answer the rows that were sent' : undefined;
+    },
+  };
+}
+
+const PLAIN: readonly Channel<Numbered>[] = [ids, metas];
+const PRIVATE: readonly Channel<Numbered>[] = [
+  { ...ids, outbox: TOKENS },
+  metas,
+  elements('blinded', 'follower', BLINDED),
+  elements('evaluated', 'leader', EVALUATED),
+];
+
+export function channelsOf({ isPrivate }: JobShape): readonly Channel<Numbered>[] {
+  return isPrivate ? PRIVATE : PLAIN;
+}

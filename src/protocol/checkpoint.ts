@@ -67,10 +67,20 @@ const checkpoint = z.object({
       ids: head.prefault({}),
       decisions: head.prefault({}),
       leftovers: head.prefault({}),
+      tokens: head.prefault({}),
+      blinded: head.prefault({}),
+      evaluated: head.prefault({}),
     })
     .prefault({}),
   scan: z.object({ offset: count, rejected: count }).prefault({}),
-  inboxes: z.object({ ids: inbox.prefault({}), metas: inbox.prefault({}) }).prefault({}),
+  inboxes: z
+    .object({
+      ids: inbox.prefault({}),
+      metas: inbox.prefault({}),
+      blinded: inbox.prefault({}),
+      evaluated: inbox.prefault({}),
+    })
+    .prefault({}),
   join: join.prefault({}),
   dump: dump.prefault({}),
   /** On partition 0: the last state of the job that has gone to the tracking topic. */

@@ -2,6 +2,7 @@ import type { Role } from '../batch.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import type { Codec } from './codec.ts';
 import { Decision, KeyBatch, Leftovers, type Numbered, type Settlement } from './messages.ts';
+import type { JobShape } from './topics.ts';
 
 /**
  * A home topic whose messages are numbered densely in each partition. One stage writes it, and the checkpoint has
@@ -14,7 +15,7 @@ export interface Journal<T extends Numbered> {
   covers(message: T): { readonly rows: number; readonly blocks: number };
 }
 
-const keyJournal = (topic: 'keys' | 'ids'): Journal<KeyBatch> => ({
+const keyJournal = (topic: Exclude<keyof Checkpoint['heads'], 'decisions' | 'leftovers'>): Journal<KeyBatch> => ({
   topic,
   codec: KeyBatch,
   covers: ({ keys }) => ({ rows: keys.ids.length, blocks: 0 }),
@@ -25,8 +26,20 @@ export const KEYS = keyJournal('keys');
 /** The follower's copy of the leader's rows. */
 export const IDS = keyJournal('ids');
 
-/** What the follower joins, for each side. */
-export const JOINED_FROM: Record<Role, Journal<KeyBatch>> = { leader: IDS, follower: KEYS };
+/** In a private join: this party's rows with tokens for ids, and the follower's rows on their way to that. */
+export const TOKENS = keyJournal('tokens');
+export const BLINDED = keyJournal('blinded');
+export const EVALUATED = keyJournal('evaluated');
+
+/** A party's own rows in the form in which they are compared. */
+export function comparedKeys({ isPrivate }: JobShape): Journal<KeyBatch> {
+  return isPrivate ? TOKENS : KEYS;
+}
+
+/** What the follower joins, for one side. */
+export function joinedFrom(side: Role, job: JobShape): Journal<KeyBatch> {
+  return side === 'leader' ? IDS : comparedKeys(job);
+}
 
 /** The follower's decisions, or the leader's copy of them. Its head counts the leader's rows that are settled. */
 export const DECISIONS: Journal<Decision> = {

@@ -11,11 +11,19 @@ export interface JobName {
 /** What a namespace, a pipeline or a job may be called. No dots, so a topic's name splits one way only. */
 export const NAME_PATTERN = /^[A-Za-z0-9_-]{1,64}$/;
 
+/** What decides which topics a job has. */
+export interface JobShape {
+  readonly partitions: number;
+  readonly isPrivate: boolean;
+}
+
 interface Shape {
   /** It has one partition, however many the pipeline has. */
   readonly single?: true;
   readonly compacted?: true;
   readonly only?: Role;
+  /** Only the private join has it. */
+  readonly private?: true;
 }
 
 /** A party's own topics. `docs/topics.md` says what each holds. */
@@ -32,6 +40,10 @@ export const HOME_TOPICS = {
   decisions: {},
   ids: { only: 'follower' },
   leftovers: { only: 'follower' },
+  tokens: { private: true },
+  blinded: { private: true },
+  evaluated: { private: true },
+  evaluations: { private: true, only: 'leader', single: true, compacted: true },
 } as const satisfies Record<string, Shape>;
 export type HomeTopic = keyof typeof HOME_TOPICS;
 
@@ -39,6 +51,8 @@ export type HomeTopic = keyof typeof HOME_TOPICS;
 export const EXCHANGE_TOPICS = {
   ids: { writer: 'leader' },
   metas: { writer: 'follower' },
+  blinded: { writer: 'follower', private: true },
+  evaluated: { writer: 'leader', private: true },
   'leader-status': { writer: 'leader', compacted: true },
   'follower-status': { writer: 'follower', compacted: true },
 } as const satisfies Record<string, Shape & { writer: Role }>;
@@ -72,20 +86,21 @@ export class Topics {
     return this.own('workers');
   }
 
-  allHome(partitions: number): Topic[] {
+  allHome(job: JobShape): Topic[] {
     return Object.entries<Shape>(HOME_TOPICS)
       .filter(([, { only }]) => (only ?? this.#role) === this.#role)
-      .map(([topic, shape]) => plan(this.own(topic), shape, partitions));
+      .flatMap(([topic, shape]) => plan(this.own(topic), shape, job));
   }
 
   /** The exchange topics: all of them, or those that one party writes. */
-  allExchange(partitions: number, writtenBy?: Role): Topic[] {
+  allExchange(job: JobShape, writtenBy?: Role): Topic[] {
     return Object.entries<Shape & { writer: Role }>(EXCHANGE_TOPICS)
       .filter(([, { writer }]) => (writtenBy ?? writer) === writer)
-      .map(([topic, shape]) => plan(`${this.#prefix}.exchange.${topic}`, shape, partitions));
+      .flatMap(([topic, shape]) => plan(`${this.#prefix}.exchange.${topic}`, shape, job));
   }
 }
 
-function plan(name: string, { single, compacted }: Shape, partitions: number): Topic {
-  return { name, partitions: single ? 1 : partitions, compacted };
+function plan(name: string, shape: Shape, { partitions, isPrivate }: JobShape): Topic[] {
+  if (shape.private && !isPrivate) return [];
+  return [{ name, partitions: shape.single ? 1 : partitions, compacted: shape.compacted }];
 }

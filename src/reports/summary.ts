@@ -9,6 +9,8 @@ export interface Summary extends Totals {
   readonly state: JobState;
   readonly leader?: Counts;
   readonly follower?: Counts;
+  /** In a private join, how many of the follower's ids the leader has evaluated. */
+  readonly evaluations?: number;
 }
 
 /** @param sides One party's side of a job, or both. Of two, the one that is behind gives the state and the totals. */
@@ -28,6 +30,9 @@ async function summarizeSide(job: JobLog): Promise<Summary> {
     job: job.id.job,
     state,
     ...totalsOf(...checkpoints),
+    ...(job.created.isPrivate && {
+      evaluations: checkpoints.reduce((sum, { heads }) => sum + heads.evaluated.rows, 0),
+    }),
     [job.role]: countsOf(...checkpoints),
   };
 }

@@ -1,12 +1,14 @@
+import type { ByteColumn } from '../batch.ts';
 import { type BlockContent, chainDigest } from '../blocks/meta.ts';
 import { blockIdOf } from '../blocks/names.ts';
 import { BlockjoinError } from '../errors.ts';
 import { rowEncoder } from '../formats/row-encoder.ts';
 import { JournalReader } from '../job/journal-reader.ts';
+import { KeyReader } from '../job/key-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import { RowReader } from '../job/row-reader.ts';
 import type { Dumped } from '../protocol/checkpoint.ts';
-import { DECISIONS } from '../protocol/journals.ts';
+import { DECISIONS, TOKENS } from '../protocol/journals.ts';
 import { type Decision, idsChecksum } from '../protocol/messages.ts';
 import type { Scratch } from '../scratch/spill.ts';
 import { type GatheredBlock, Gathering } from './gather.ts';
@@ -34,6 +36,7 @@ export async function* assemble(
   // A reconciliation can plan more rows than fit in memory, so its decisions are read twice and never kept.
   const [planning, building] = [0, 1].map(() => new JournalReader(job, DECISIONS, index));
   const rows = new RowReader(job, index);
+  const tokens = job.shape.isPrivate ? new KeyReader(job, TOKENS, index) : undefined;
   let dumped = partition.checkpoint.dump;
   let lookedAt: Decision | undefined;
 
@@ -58,6 +61,7 @@ export async function* assemble(
         const { block, leader } = decision;
         const gathered =
           block && encoder && gathering.take(block.index - firstBlock, leader.joined.length, encoder.header);
+        if (gathered) await checkIds(partition, decision, gathered.ids, tokens);
         const assembled = carryOut(partition, dumped, decision, gathered);
         dumped = assembled.after;
         yield assembled;
@@ -66,6 +70,19 @@ export async function* assemble(
       gathering.close();
     }
   }
+}
+
+/** @param tokens In a private join, where the checksum is of the leader's tokens, and so only the leader's to check. */
+async function checkIds(
+  { job, index }: Partition,
+  { block, leader }: Decision,
+  ids: ByteColumn,
+  tokens?: KeyReader,
+): Promise<void> {
+  if (tokens && job.role === 'follower') return;
+  if (idsChecksum(tokens ? (await tokens.pick(leader.joined)).ids : ids) === block?.idsChecksum) return;
+  const message = `Block ${block?.index} of partition ${index} would not hold the ids that the follower joined.`;
+  throw new BlockjoinError(job.role === 'leader' ? 'BAD_PEER' : 'CORRUPT', message);
 }
 
 function carryOut(
@@ -90,10 +107,6 @@ function carryOut(
 
   const { index, startTime, endTime } = decision.block;
   const { ids, data } = gathered;
-  if (idsChecksum(ids) !== decision.block.idsChecksum) {
-    const message = `Block ${index} of partition ${partition} would not hold the ids that the follower joined.`;
-    throw new BlockjoinError(job.role === 'leader' ? 'BAD_PEER' : 'CORRUPT', message);
-  }
   const indices = decision.leader.joined;
   const name = { name: job.id.name, partition, index, startTime, endTime };
   const content = { ...name, ids, indices, joined: indices.map(() => 1), pairsSoFar: after.pairs };

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { exhaustMap, merge, NEVER, type Observable } from 'rxjs';
+import type { Job } from '../job/job.ts';
 import type { Partition, PartitionState } from '../job/partition.ts';
 import { followPeer, sendStatus } from '../job/status.ts';
-import { CHANNELS } from '../protocol/channels.ts';
+import { channelsOf } from '../protocol/channels.ts';
 import type { Progress } from '../protocol/messages.ts';
 import { acknowledge, paced, task } from './flow.ts';
 import { receive } from './receive.ts';
@@ -15,7 +16,7 @@ export function exchange(partition: Partition): Observable<never> {
     acknowledge(),
     exhaustMap(() =>
       merge(
-        ...CHANNELS.map((channel) =>
+        ...channelsOf(partition.job.shape).map((channel) =>
           channel.sender === role ? send(partition, channel) : receive(partition, channel),
         ),
         task((signal) => tellPeer(partition, signal)),
@@ -36,15 +37,15 @@ async function* hearPeer(partition: Partition, signal: AbortSignal): AsyncGenera
       status.instance === job.ledger.facts.met?.peerInstance &&
       status.peerInstance === job.created.instance
     ) {
-      partition.update({ peer: furthest(partition.state.peer, status.progress) });
+      partition.update({ peer: furthest(job, partition.state.peer, status.progress) });
     }
   }
 }
 
 /** A worker that has lost its partition may still report, and a new one starts behind. Neither moves anything back. */
-function furthest(a: Progress, b: Progress): Progress {
+function furthest({ shape }: Job, a: Progress, b: Progress): Progress {
   const highest = (key: 'wanted' | 'resends'): Record<string, number> =>
-    Object.fromEntries(CHANNELS.map(({ topic }) => [topic, Math.max(a[key][topic] ?? 0, b[key][topic] ?? 0)]));
+    Object.fromEntries(channelsOf(shape).map(({ topic }) => [topic, Math.max(a[key][topic] ?? 0, b[key][topic] ?? 0)]));
   return {
     wanted: highest('wanted'),
     resends: highest('resends'),
@@ -56,7 +57,7 @@ function furthest(a: Progress, b: Progress): Progress {
 /** Reports this party's progress whenever it changes, until both parties are ready and the peer has been told. */
 async function tellPeer(partition: Partition, signal: AbortSignal): Promise<void> {
   const { job, index } = partition;
-  const inbound = CHANNELS.filter(({ sender }) => sender !== job.role);
+  const inbound = channelsOf(job.shape).filter(({ sender }) => sender !== job.role);
   const progressOf = ({ checkpoint: { heads, inboxes, dump }, staged }: PartitionState): Progress => ({
     wanted: Object.fromEntries(inbound.map(({ topic, inbox }) => [topic, heads[inbox.topic].next])),
     resends: Object.fromEntries(inbound.map(({ topic }) => [topic, inboxes[topic].resends])),

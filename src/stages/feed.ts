@@ -3,7 +3,7 @@ import { KeyReader } from '../job/key-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Joiner } from '../join/joiner.ts';
 import type { Head } from '../protocol/checkpoint.ts';
-import { JOINED_FROM } from '../protocol/journals.ts';
+import { joinedFrom } from '../protocol/journals.ts';
 
 /** A side that has had nothing for this long is silent. A shorter gap is only the stages before it taking turns. */
 const SILENT_AFTER_MS = 100;
@@ -19,11 +19,11 @@ export class Feed {
     private readonly joiner: Joiner,
     private readonly role: Role,
   ) {
-    this.#reader = new KeyReader(partition.job, JOINED_FROM[role], partition.index);
+    this.#reader = new KeyReader(partition.job, joinedFrom(role, partition.job.shape), partition.index);
   }
 
   get head(): Head {
-    return this.partition.checkpoint.heads[JOINED_FROM[this.role].topic];
+    return this.partition.checkpoint.heads[joinedFrom(this.role, this.partition.job.shape).topic];
   }
 
   /** There is something to feed: rows, or the news that there are no more. */

@@ -17,7 +17,7 @@ export function handshake(job: Job): Observable<'said hello' | 'agreed'> {
 
 async function* converse(job: Job, signal: AbortSignal): AsyncGenerator<'said hello' | 'agreed'> {
   const { partitions } = job.settings;
-  const topics = job.topics.allExchange(partitions);
+  const topics = job.topics.allExchange(job.shape);
   await job.exchange.createTopics(topics);
   await sayHello(job);
   yield 'said hello';

@@ -5,7 +5,7 @@ import { KeyReader } from '../job/key-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import { seek } from '../job/reading.ts';
 import type { At, Entry, Log } from '../log/log.ts';
-import { CHANNELS } from '../protocol/channels.ts';
+import { channelsOf } from '../protocol/channels.ts';
 import { IDS, KEYS, LEFTOVERS } from '../protocol/journals.ts';
 import { KeyBatch, Numbered } from '../protocol/messages.ts';
 import { sleep } from '../waiting.ts';
@@ -47,6 +47,13 @@ async function trim(partition: Partition, oldBeforeMs: number): Promise<void> {
   const rawNeeded = firstNeeded?.message.span?.from ?? scan.offset;
   await trimBehind(job.log, job.at('raw', index), ({ offset }) => offset <= rawNeeded);
   await trimBehind(job.log, job.at('keys', index), rowsUpTo(dump.settledBefore));
+  if (job.shape.isPrivate) {
+    const isLeader = job.role === 'leader';
+    const sent = (topic: 'blinded' | 'evaluated') => numberedUpTo(peer.wanted[topic] ?? 0);
+    await trimBehind(job.log, job.at('tokens', index), rowsUpTo(dump.settledBefore));
+    await trimBehind(job.log, job.at('blinded', index), isLeader ? rowsUpTo(heads.evaluated.rows) : sent('blinded'));
+    await trimBehind(job.log, job.at('evaluated', index), isLeader ? sent('evaluated') : rowsUpTo(heads.tokens.rows));
+  }
   for (const topic of ['tracking', 'rejects'] as const) await trimBehind(job.log, job.at(topic, index));
 
   let decisionsNeeded = dump.next;
@@ -59,7 +66,7 @@ async function trim(partition: Partition, oldBeforeMs: number): Promise<void> {
   }
   await trimBehind(job.log, job.at('decisions', index), numberedUpTo(decisionsNeeded));
 
-  for (const { topic, sender } of CHANNELS) {
+  for (const { topic, sender } of channelsOf(job.shape)) {
     if (sender === job.role)
       await trimBehind(job.exchange, job.exchangeAt(topic, index), numberedUpTo(peer.wanted[topic] ?? 0));
   }

@@ -13,6 +13,7 @@ import { DEFAULT_JOB, type Job } from '../job/job.ts';
 import { cutInput } from '../job/moves.ts';
 import { createFile, isOutputUsed, outputTaken } from '../job/output.ts';
 import { openLog } from '../log/open.ts';
+import { createKeyFile, DEFAULT_KEY_FILE } from '../privacy/key-file.ts';
 import { Topics } from '../protocol/topics.ts';
 import { type Produced, Producer } from '../stages/produce.ts';
 import { findInputs, type InputFile, produceFiles, surveyFiles } from '../stages/produce-files.ts';
@@ -60,6 +61,8 @@ export async function joinFiles<T>(
     }
     if (signal.aborted) return undefined;
     const namespace = await freeNamespace(pipeline, order.isNamed);
+    if (pipeline.settings().join.private && !(await store.read(DEFAULT_KEY_FILE)))
+      createKeyFile(store.addressOf(DEFAULT_KEY_FILE));
     await createFile(store, PIPELINE_FILE, stringify({ namespace, ...order.spec }));
     await store.remove(STAGING_FOLDER);
   }

@@ -8,7 +8,7 @@ import { holderOfOutput } from '../job/output.ts';
  * The ledger goes last, so a removal that is cut short can be run again.
  */
 export async function removeJob(job: Job, { files }: { readonly files: boolean }): Promise<void> {
-  const { partitions } = await job.load();
+  await job.load();
   const workers = await job.log.members(job.topics.workers);
   if (workers.length > 0) {
     const advice = 'Stop them, or abort the job, first.';
@@ -26,7 +26,7 @@ export async function removeJob(job: Job, { files }: { readonly files: boolean }
   }
 
   try {
-    await job.exchange.removeTopics(job.topics.allExchange(partitions, job.role).map(({ name }) => name));
+    await job.exchange.removeTopics(job.topics.allExchange(job.shape, job.role).map(({ name }) => name));
   } catch (error) {
     if (!hasCode(error, 'ACCESS_DENIED')) throw error;
     job.logger.warn(`The exchange topics stay, for that cluster's owner to remove. ${messageOf(error)}`);
@@ -34,7 +34,7 @@ export async function removeJob(job: Job, { files }: { readonly files: boolean }
   const ledger = job.topics.home('job');
   await job.log.removeTopics(
     job.topics
-      .allHome(partitions)
+      .allHome(job.shape)
       .map(({ name }) => name)
       .filter((name) => name !== ledger),
   );

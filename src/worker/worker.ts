@@ -20,6 +20,7 @@ import type { Job } from '../job/job.ts';
 import { failJob, tellFailure, throwIfFailed } from '../job/moves.ts';
 import { claimOutput } from '../job/output.ts';
 import { Partition } from '../job/partition.ts';
+import { jobKeyOf } from '../job/secrets.ts';
 import type { Membership } from '../log/log.ts';
 import { isOver } from '../protocol/states.ts';
 import { Scratch } from '../scratch/spill.ts';
@@ -63,6 +64,7 @@ export class Worker {
     const { job } = this;
     await job.create();
     if (!isOver(job.state)) {
+      if (job.shape.isPrivate && job.role === 'leader') await jobKeyOf(job);
       await claimOutput(job);
       try {
         await this.#serve();

@@ -40,4 +40,10 @@ export function addWorkCommands(program: Command): void {
     .option('--files', "remove the job's blocks too")
     .option('-y, --yes', 'do not ask')
     .action(async () => (await import('../actions/moves.ts')).remove(remove.opts()));
+
+  program
+    .command('keygen')
+    .description("make the leader's key for the private join")
+    .argument('[file]', 'where to write it (default: "leader.key")')
+    .action(async (file?: string) => (await import('../actions/keygen.ts')).keygen(file));
 }

@@ -1,0 +1,30 @@
+import { randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
+import { BlockjoinError } from '../errors.ts';
+import type { JobKey } from '../privacy/cipher.ts';
+import { DEFAULT_KEY_FILE, fingerprintOf, readKeyFile } from '../privacy/key-file.ts';
+import type { Job } from './job.ts';
+
+/* The secrets of a private join. With another key or another seed, nothing would match and nothing would say why. */
+
+export function keyPathOf({ settings, party }: Job): string {
+  return resolve(settings.directory, party.keyFile ?? DEFAULT_KEY_FILE);
+}
+
+/** The leader's key, which must be the one that the job began with. Only a fingerprint of it enters the log. */
+export async function jobKeyOf(job: Job): Promise<JobKey> {
+  const path = keyPathOf(job);
+  const key = { secret: readKeyFile(path), info: job.created.instance };
+  const fingerprint = fingerprintOf(key);
+  if ((await job.ledger.settle('keyFingerprint', fingerprint)) === fingerprint) return key;
+  const advice = 'Put that key back, or start another job with --job.';
+  throw new BlockjoinError(
+    'KEY_CHANGED',
+    `leader.keyFile, ${path}, is not the key that ${job.title} began with. ${advice}`,
+  );
+}
+
+/** The seed of the follower's blinds. It is durable at home before anything is blinded with it. */
+export async function blindSeedOf(job: Job): Promise<Buffer> {
+  return Buffer.from(await job.ledger.settle('blindSeed', randomBytes(32).toString('hex')), 'hex');
+}
