@@ -1,4 +1,4 @@
-import { quote } from '../errors.ts';
+import { printable } from '../errors.ts';
 import type { Role } from '../batch.ts';
 import type { Settings } from './pipeline.ts';
 import type { PartySettings } from './spec.ts';
@@ -48,7 +48,7 @@ function termsOf(values: Record<string, unknown>): Terms {
 /** Names each key on which two sets of terms differ, as in `partitions is 4 here and 2 there`. */
 export function describeDifferences(ours: Terms, here: string, theirs: Terms, there: string): string | undefined {
   // Their text comes from the other party.
-  const show = (text = 'not set'): string => quote(text, 200).slice(1, -1).replaceAll('\\"', '"');
+  const show = (text = 'not set'): string => printable(text.slice(0, 200));
   const keys = [...new Set([...Object.keys(ours), ...Object.keys(theirs)])].filter((key) => ours[key] !== theirs[key]);
   const differences = keys.map((key) => `${show(key)} is ${show(ours[key])} ${here} and ${show(theirs[key])} ${there}`);
   return differences.slice(0, 10).join('; ') || undefined;
