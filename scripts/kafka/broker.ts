@@ -176,8 +176,8 @@ export class Broker {
   }
 }
 
-/** A watchdog's input closes however this process ends, even by `kill -9`, so no broker is left behind. */
-function dieWithUs(child: ChildProcess): void {
+/** A watchdog's input closes however this process ends, even by `kill -9`, so no server is left behind. */
+export function dieWithUs(child: ChildProcess): void {
   const script = `process.stdin.resume().on('end', () => process.kill(${child.pid}, 'SIGKILL'))`;
   const watchdog = spawn(process.execPath, ['--eval', script], { stdio: ['pipe', 'ignore', 'ignore'] });
   child.once('exit', () => watchdog.kill('SIGKILL'));

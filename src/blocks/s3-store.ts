@@ -3,15 +3,18 @@ import {
   DeleteObjectCommand,
   GetObjectCommand,
   HeadObjectCommand,
+  ListObjectsV2Command,
   PutObjectCommand,
   paginateListObjectsV2,
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { BlockjoinError, messageOf } from '../errors.ts';
+import { BlockjoinError, messageOf, quote } from '../errors.ts';
 import type { Move, S3Settings, Store } from './store.ts';
 
 const PARALLEL_DELETES = 16;
+/** A request that met another, or came too fast. */
+const BUSY_STATUSES = [409, 429];
 
 export class S3Store implements Store {
   readonly #client: S3Client;
@@ -20,6 +23,15 @@ export class S3Store implements Store {
 
   constructor(output: string, { endpoint, region, accessKeyId, secretAccessKey, sessionToken }: S3Settings) {
     [this.#bucket, ...this.#prefix] = output.slice('s3://'.length).split('/').filter(Boolean);
+    if (!this.#bucket) {
+      throw new BlockjoinError('BAD_PIPELINE', `The output ${quote(output)} has no bucket: write s3://bucket/prefix.`);
+    }
+    // Given only one, the SDK would look elsewhere, and might act as someone else.
+    if (!accessKeyId !== !secretAccessKey) {
+      throw new BlockjoinError('BAD_PIPELINE', 'Give both s3.accessKeyId and s3.secretAccessKey, or neither.');
+    }
+    // Its notice about future Node versions would land among the JSON lines of the log.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
     this.#client = new S3Client({
       endpoint,
       // Other servers take any region, but the SDK would go looking for one.
@@ -57,7 +69,13 @@ export class S3Store implements Store {
 
   async list(folder: string): Promise<string[]> {
     const keys = await this.#explained(this.#keysUnder(folder, '/'));
-    return keys.map((key) => key.split('/').findLast(Boolean) ?? '').sort();
+    const names: string[] = [];
+    for (const key of keys) {
+      // Some servers keep real folders, and go on listing those that have been emptied.
+      if (key.endsWith('/') && (await this.#explained(this.#isEmpty(key)))) continue;
+      names.push(key.slice(this.#object(folder).Key.length).replaceAll('/', ''));
+    }
+    return names.filter(Boolean).sort();
   }
 
   async remove(path: string): Promise<void> {
@@ -72,10 +90,25 @@ export class S3Store implements Store {
 
   async #copyUnlessTaken(from: string, to: string): Promise<void> {
     // Not every server honours the condition on a copy, so look first as well.
-    if (await except(['NotFound'], this.#client.send(new HeadObjectCommand(this.#object(to))))) return;
+    if (await this.#exists(to)) return;
     const CopySource = [this.#bucket, ...this.#object(from).Key.split('/')].map(encodeURIComponent).join('/');
     const copy = new CopyObjectCommand({ ...this.#object(to), CopySource, IfNoneMatch: '*' });
-    await except(['PreconditionFailed'], this.#client.send(copy));
+    try {
+      await except(['PreconditionFailed'], this.#client.send(copy));
+    } catch (error) {
+      // Servers differ in what they call a missing source.
+      if (!(error instanceof S3ServiceException) || (await this.#exists(from))) throw error;
+      throw new BlockjoinError('NOT_FOUND', `The staged file ${this.addressOf(from)} is gone.`);
+    }
+  }
+
+  async #exists(path: string): Promise<boolean> {
+    return (await except(['NotFound'], this.#client.send(new HeadObjectCommand(this.#object(path))))) !== undefined;
+  }
+
+  async #isEmpty(Prefix: string): Promise<boolean> {
+    const page = await this.#client.send(new ListObjectsV2Command({ Bucket: this.#bucket, Prefix, MaxKeys: 1 }));
+    return !page.Contents?.length && !page.IsTruncated;
   }
 
   async #keysUnder(folder: string, Delimiter?: string): Promise<string[]> {
@@ -100,9 +133,13 @@ export class S3Store implements Store {
     try {
       return await request;
     } catch (cause) {
+      if (cause instanceof BlockjoinError) throw cause;
       const status = cause instanceof S3ServiceException ? (cause.$metadata.httpStatusCode ?? 500) : undefined;
       const name = cause instanceof Error ? cause.name : '';
-      const isPassing = status === undefined ? name !== 'CredentialsProviderError' : status >= 500 || status === 409;
+      const isPassing =
+        status === undefined
+          ? name !== 'CredentialsProviderError'
+          : status >= 500 || BUSY_STATUSES.includes(status) || name === 'RequestTimeout';
       const code = isPassing ? 'UNREACHABLE' : status === 404 ? 'NOT_FOUND' : 'ACCESS_DENIED';
       // The server's own words about a bad key can quote the key.
       const detail = status === undefined ? messageOf(cause) || name : `${name} (HTTP ${status})`;
