@@ -1,0 +1,67 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import type { Role } from '../../src/batch.ts';
+import type { PipelineSpec } from '../../src/config/spec.ts';
+import type { At, Entry, Log } from '../../src/log/log.ts';
+import { type HomeTopic, Topics } from '../../src/protocol/topics.ts';
+import { blockjoin, type Child } from './child.ts';
+
+/** A new pipeline of both parties on one cluster, driven through the built command. */
+export class TrialJob {
+  readonly name = `trial-${randomUUID().slice(0, 8)}`;
+  readonly file: string;
+  /** Holds `leader` and `follower`. */
+  readonly out: string;
+  readonly partitions: number;
+
+  constructor(
+    readonly log: Log,
+    directory: string,
+    spec: Partial<PipelineSpec> & { partitions: number },
+  ) {
+    this.out = join(directory, this.name);
+    this.file = join(this.out, 'pipeline.yaml');
+    this.partitions = spec.partitions;
+    mkdirSync(this.out);
+    const parties = { leader: { output: 'leader' }, follower: { output: 'follower' } };
+    writeFileSync(this.file, stringify({ name: this.name, ...parties, ...spec }));
+  }
+
+  start(role: Role, command: string, ...args: string[]): Child {
+    return blockjoin(command, '-f', this.file, '--role', role, ...args);
+  }
+
+  topics(role: Role): Topics {
+    return new Topics({ namespace: 'blockjoin', name: this.name, job: 'main' }, role);
+  }
+
+  places(role: Role, topic: HomeTopic): At[] {
+    return placesOf(this.topics(role).home(topic), this.partitions);
+  }
+
+  async remove(): Promise<void> {
+    await removeTopicsOf(this.log, this.name);
+    rmSync(this.out, { recursive: true });
+  }
+}
+
+export function placesOf(topic: string, partitions: number): At[] {
+  return Array.from({ length: partitions }, (_, partition) => ({ topic, partition }));
+}
+
+export async function removeTopicsOf(log: Log, name: string): Promise<void> {
+  await log.removeTopics((await log.listTopics()).filter((topic) => topic.includes(name)));
+}
+
+/** Everything that has been committed, a page at a time. */
+export async function* pagesOf(log: Log, places: readonly At[]): AsyncGenerator<readonly Entry[]> {
+  for (const at of places) {
+    for (let from = 0, { end } = await log.bounds(at); from < end; ) {
+      const { entries, next } = await log.read(at, from, { waitMs: 500 });
+      yield entries;
+      from = next;
+    }
+  }
+}

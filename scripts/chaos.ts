@@ -1,0 +1,39 @@
+// Runs a job on a real broker through kills, a freeze and a broker restart, and checks that it kept its promises.
+import { randomInt } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import { wholeNumber } from '../src/cli/flags.ts';
+import { messageOf } from '../src/errors.ts';
+import { runStorm } from './chaos/storm.ts';
+import { Broker } from './kafka/broker.ts';
+
+const { seed, records, kills } = new Command('npm run chaos --')
+  .option('--seed <n>', 'fixes the input and the faults', wholeNumber(0, 2 ** 31), randomInt(1_000_000))
+  .option('--records <n>', 'for each party: a multiple of 5', wholeNumber(5000, 20_000_000), 1_000_000)
+  .option('--kills <n>', 'of workers and producers', wholeNumber(1, 200), 50)
+  .parse()
+  .opts();
+
+const startedMs = Date.now();
+const tell = (news: string) => console.error(`${((Date.now() - startedMs) / 1000).toFixed(0).padStart(4)} s  ${news}`);
+const directory = mkdtempSync(join(tmpdir(), 'blockjoin-chaos-'));
+const broker = await Broker.create({ directory: join(directory, 'kafka') });
+tell(`Seed ${seed}. Starting Kafka in ${directory}`);
+try {
+  await broker.start();
+  const options = { broker, directory, seed, records, kills, tell };
+  const { killed, blocks, pairs, isCheckedIndependently } = await runStorm(options);
+  console.log(
+    `Seed ${seed} passed: ${killed.workers} workers and ${killed.producers} producers killed, a freeze and a broker ` +
+      `restart. All ${pairs} pairs are aligned in ${blocks} blocks, each announced once and never changed.` +
+      (isCheckedIndependently ? ' check-blocks agrees.' : ''),
+  );
+} catch (error) {
+  console.error(`Seed ${seed} failed. The blocks and the broker's data stay in ${directory}.\n${messageOf(error)}`);
+  process.exitCode = 1;
+}
+await broker.stop('SIGKILL');
+if (!process.exitCode) rmSync(directory, { recursive: true });
+process.exit();
