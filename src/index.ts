@@ -13,5 +13,14 @@ export type { Block, BlockQuery } from './stages/consume.ts';
 export type { Produced, ProduceOptions } from './stages/produce.ts';
 export type { RawRecord, RecordSource } from './stages/produce-rows.ts';
 export { type Pair, type Unmatched, type WindowedJoinOptions, windowedJoin } from './stages/windowed-join.ts';
+export type { Point } from './tracking/series.ts';
+export {
+  type Artefact,
+  type Metric,
+  type TableMeta,
+  type Tracked,
+  Tracker,
+  type TrackerKey,
+} from './tracking/tracker.ts';
 export { openParty, type Party, type StoredRecord } from './worker/party.ts';
 export { type RunOptions, run } from './worker/run.ts';

@@ -31,6 +31,8 @@ export interface PartitionState {
  */
 export class Partition {
   readonly logger: Logger;
+  /** When an earlier owner last committed, or 0 if none has. */
+  readonly inheritedMs: number;
   readonly #state: BehaviorSubject<PartitionState>;
   readonly #broken = new Subject<never>();
   readonly #commits = new GroupCommit<Change>((changes) =>
@@ -47,6 +49,7 @@ export class Partition {
     checkpoint: Checkpoint,
   ) {
     this.logger = job.logger.child({ partition: index });
+    this.inheritedMs = checkpoint.committedMs;
     const peer = { wanted: {}, resends: {}, staged: 0, ready: false };
     this.#state = new BehaviorSubject({
       checkpoint,

@@ -1,29 +1,159 @@
-import type { Role } from '../batch.ts';
+import { z } from 'zod';
+import { ROLES, type Role } from '../batch.ts';
 import type { Message } from '../log/log.ts';
 import { FORMAT_VERSION } from './codec.ts';
-import type { Counts, Totals } from './manifest.ts';
-import type { JobState } from './states.ts';
+import { JOB_STATES } from './states.ts';
 import type { JobName } from './topics.ts';
 
-/** What goes to `ROLE.tracking`. `docs/topics.md` has the schema. */
-export type TrackingEvent =
-  | { readonly type: 'state'; readonly state: JobState; readonly reason?: string }
-  | {
-      readonly type: 'block';
-      readonly partition: number;
-      readonly index: number;
-      readonly blockId: string;
-      readonly rows: number;
-      readonly address: string;
-    }
-  /** A partition's running totals. Each replaces the one before, so a reader never adds up twice. */
-  | ({ readonly type: 'counts'; readonly partition: number; readonly joinRate: number } & Totals & Counts);
+/* The JSON of the topics `tracking`, `tracker` and `metrics`. `docs/events.schema.json` is made from these shapes. */
 
-export function eventMessage({ namespace, name, job }: JobName, role: Role, event: TrackingEvent): Message {
-  const source = { version: FORMAT_VERSION, time: new Date().toISOString(), namespace, name, job, role };
+const count = z.int().nonnegative();
+const time = z.iso.datetime();
+const object = z.record(z.string(), z.json()).meta({ id: 'object' });
+export type JsonObject = z.output<typeof object>;
+export type Json = JsonObject[string];
+
+function event<const Type extends string, Shape extends z.ZodRawShape>(type: Type, description: string, shape: Shape) {
+  return z.object({ type: z.literal(type), ...shape }).describe(description);
+}
+
+const trackingEvents = [
+  event('state', 'The job has reached a state.', { state: z.enum(JOB_STATES), reason: z.string().optional() }),
+  event('block', 'A block has been published.', {
+    partition: count,
+    index: count,
+    blockId: z.string(),
+    rows: count,
+    address: z.string(),
+  }),
+  event('counts', "A partition's running totals. Each replaces the one before, so a reader never adds up twice.", {
+    partition: count,
+    blocks: count,
+    pairs: count,
+    recovered: count,
+    negatives: count,
+    read: count,
+    joined: count,
+    unmatched: count,
+    duplicates: count,
+    rejected: count,
+    pending: count,
+    joinRate: z.number(),
+  }),
+] as const;
+
+/** What goes to `ROLE.tracking`. */
+export type TrackingEvent = z.output<(typeof trackingEvents)[number]>;
+export const blockEvent = trackingEvents[1].extend({ time });
+
+const source = z
+  .object({ partyId: z.string(), component: z.string().nullable(), taskId: z.string().nullable(), taskVersion: count })
+  .meta({ id: 'source', description: 'Who saved it. With no component, it is about the job as a whole.' });
+
+/** The part of a tracker's key that lies within one party's job. */
+export type Source = z.output<typeof source>;
+
+const metric = z.object({ namespace: z.string(), name: z.string() });
+const artefact = z.object({ name: z.string(), address: z.string(), meta: object });
+
+/** What a tracker saves to `ROLE.tracker`, by type. */
+const SAVED_EVENTS = {
+  series: event('series', 'A series has points on the metrics topic, none of them before the offset `from`.', {
+    source,
+    metric,
+    from: count,
+  }),
+  meta: event('meta', 'The meta of a series.', { source, metric, meta: object }),
+  view: event('view', 'One field of the job view.', { source, field: z.string(), value: z.json() }),
+  summary: event('summary', "A component's summary.", { source, summary: object }),
+  output: event('output', 'Where an output is.', { source, output: artefact }),
+  cache: event('cache', 'A named artefact that later tasks can reuse.', { source, cache: artefact }),
+  table: event('table', 'What an output holds.', {
+    source,
+    table: z.object({ name: z.string(), address: z.string(), schema: object, rows: count, blocks: count }),
+  }),
+  preview: event('preview', "A table's first rows.", { source, table: z.string(), rows: z.array(object) }),
+};
+
+const standing = z
+  .object({ read: count, blocks: count, finished: z.array(z.string()), committedAt: time.nullable() })
+  .describe("Where the partition stood by the earlier owner's last commit.");
+
+/** What workers say of themselves on `ROLE.tracker`, by type. */
+const WORKER_EVENTS = {
+  worker: event('worker', "A worker's heartbeat.", {
+    worker: z.string(),
+    node: z.string(),
+    pid: count,
+    software: z.string(),
+    metricsAddress: z.string().nullable(),
+    startedAt: time,
+    heartbeatAt: time,
+    end: z.object({ status: z.enum(['Completed', 'Stopped', 'Failed']), error: z.string().nullable() }).nullable(),
+  }),
+  attempt: event('attempt', 'A worker has taken a partition, or has let it go.', {
+    partition: count,
+    attempt: count,
+    worker: z.string(),
+    startedAt: time,
+    from: standing,
+    stages: z.array(z.object({ stage: z.string(), needs: z.array(z.string()), arguments: object })),
+    end: z
+      .object({
+        at: time,
+        status: z.enum(['Stopped', 'Lost', 'Failed']),
+        error: z.string().nullable(),
+        stage: z.string().nullable().describe('The stage that the error came from, if it came from one.'),
+      })
+      .nullable(),
+  }),
+};
+
+const KEPT_EVENTS = { ...SAVED_EVENTS, ...WORKER_EVENTS };
+export type KeptType = keyof typeof KEPT_EVENTS;
+type KeptEvents = { [Type in KeptType]: z.output<(typeof KEPT_EVENTS)[Type]> };
+
+/** An event on `ROLE.tracker`, which keeps the latest of each key. */
+export type Kept<Type extends KeptType = KeptType> = KeptEvents[Type];
+export const KEPT_SHAPES: { [Type in KeptType]: z.ZodType<Kept<Type>> } = KEPT_EVENTS;
+export type SavedType = keyof typeof SAVED_EVENTS;
+
+/** JSON has no numbers for these, and a loss that diverges is worth recording. */
+export const NON_FINITE = ['NaN', 'Infinity', '-Infinity'] as const;
+
+/** What goes to `ROLE.metrics`. */
+export const pointsEvent = event('points', 'Points [x, y] by series name. Of two with the same x, the later counts.', {
+  source,
+  metricNamespace: z.string(),
+  series: z.array(
+    z.object({ name: z.string(), points: z.array(z.tuple([z.number(), z.union([z.number(), z.enum(NON_FINITE)])])) }),
+  ),
+});
+export type PointsEvent = z.output<typeof pointsEvent>;
+
+export function eventMessage(
+  { namespace, name, job }: JobName,
+  role: Role,
+  event: TrackingEvent | Kept | PointsEvent,
+  key: string = event.type,
+): Message {
+  const envelope = { version: FORMAT_VERSION, time: new Date().toISOString(), namespace, name, job, role };
   return {
-    key: Buffer.from(event.type),
-    value: Buffer.from(JSON.stringify({ ...source, ...event })),
+    key: Buffer.from(key),
+    value: Buffer.from(JSON.stringify({ ...envelope, ...event })),
     contentType: 'application/json',
   };
+}
+
+/** Any event of the three topics, as it is on the log. */
+export function anyEvent(): z.ZodType {
+  const envelope = z.object({
+    version: z.literal(FORMAT_VERSION),
+    time,
+    namespace: z.string(),
+    name: z.string().describe("The pipeline's name."),
+    job: z.string(),
+    role: z.enum(ROLES),
+  });
+  return z.intersection(envelope, z.union([...trackingEvents, ...Object.values(KEPT_EVENTS), pointsEvent]));
 }

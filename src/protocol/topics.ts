@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import { ROLES, type Role } from '../batch.ts';
 import type { Topic } from '../log/log.ts';
 
 /** Names one job. */
@@ -32,6 +32,8 @@ export const HOME_TOPICS = {
   raw: {},
   blocks: {},
   tracking: {},
+  tracker: { single: true, compacted: true },
+  metrics: {},
   rejects: {},
   manifests: { compacted: true },
   sources: { single: true, compacted: true },
@@ -98,6 +100,14 @@ export class Topics {
       .filter(([, { writer }]) => (writtenBy ?? writer) === writer)
       .flatMap(([topic, shape]) => plan(`${this.#prefix}.exchange.${topic}`, shape, job));
   }
+}
+
+/** The job and party whose ledger this is, if the topic is one. */
+export function sideOfLedger(topic: string): { readonly id: JobName; readonly role: Role } | undefined {
+  const [namespace, name, job = ''] = topic.split('.');
+  const id = { namespace, name, job };
+  const role = ROLES.find((each) => new Topics(id, each).home('job') === topic);
+  return role && { id, role };
 }
 
 function plan(name: string, shape: Shape, { partitions, isPrivate }: JobShape): Topic[] {

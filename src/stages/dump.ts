@@ -15,6 +15,7 @@ import { countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
 import type { Scratch } from '../scratch/spill.ts';
 import { type Assembled, assemble } from './assemble.ts';
 import { acknowledge, paced, step, task, withSignal } from './flow.ts';
+import { logProgress } from './sample.ts';
 
 /** How far staging may run ahead of publishing: this many rows, within these bounds on the number of decisions. */
 const AHEAD = { rows: 262_144, least: 4, most: 128 };
@@ -44,6 +45,8 @@ export function dump(partition: Partition, scratch: Scratch): Observable<never> 
   return concat(
     task(() => removeEarlierStaging(partition)),
     blocks,
+    // Before the partition counts as ready, so that no crash leaves a finished job's series short of its totals.
+    task(() => logProgress(partition)),
     task(() => job.ledger.add('ready', index)),
   );
 }

@@ -41,10 +41,10 @@ export async function withSides<T>(
 }
 
 /** A worker for each side. */
-export async function runWorkers(sides: readonly Job[], signal?: AbortSignal): Promise<void> {
+export async function runWorkers(sides: readonly Job[], signal?: AbortSignal, metricsAddress?: string): Promise<void> {
   const scratch = new Scratch();
   await together(
-    sides.map((side) => (stop) => new Worker(side, { signal: stop, scratch }).run()),
+    sides.map((side) => (stop) => new Worker(side, { signal: stop, scratch, metricsAddress }).run()),
     signal,
   );
 }

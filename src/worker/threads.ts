@@ -9,6 +9,7 @@ export const threadOrders = z.object({
   role: z.custom<Role>().optional(),
   job: z.string().optional(),
   logLevel: z.string(),
+  metricsAddress: z.string().optional(),
 });
 
 export const threadNews = z.union([

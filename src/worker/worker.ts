@@ -24,10 +24,13 @@ import { jobKeyOf } from '../job/secrets.ts';
 import type { Membership } from '../log/log.ts';
 import { isOver } from '../protocol/states.ts';
 import { Scratch } from '../scratch/spill.ts';
+import { saveJobView } from '../stages/describe.ts';
 import { completion, task } from '../stages/flow.ts';
 import { handshake } from '../stages/handshake.ts';
 import { isOutage, outlastOutages } from '../stages/retry.ts';
-import { isExchangeOutage, stagesOf } from './partition-stages.ts';
+import { Attempt } from '../tracking/attempt.ts';
+import { Heartbeat } from '../tracking/roster.ts';
+import { isExchangeOutage, runStages, stagesOf } from './partition-stages.ts';
 
 export interface WorkerOptions {
   /** Commits what has been decided, leaves the group, and ends the run. */
@@ -36,6 +39,8 @@ export interface WorkerOptions {
   readonly name?: string;
   /** Give the workers of one thread the same, so that they share its memory. */
   readonly scratch?: Scratch;
+  /** Where its process serves Prometheus metrics, as `host:port`, for `get` to show. */
+  readonly metricsAddress?: string;
 }
 
 /** One of a party's workers. It runs the stages of whichever partitions its group gives it. */
@@ -43,6 +48,7 @@ export class Worker {
   readonly name: string;
   readonly #scratch: Scratch;
   readonly #signal: AbortSignal | undefined;
+  readonly #metricsAddress: string | null;
   readonly #agreed = new ReplaySubject<void>(1);
   /** The partitions that are open or closing. Unsubscribing cannot wait for them, so `run` does. */
   readonly #holding = new Set<Promise<unknown>>();
@@ -54,6 +60,7 @@ export class Worker {
     this.name = options.name ?? `${hostname()}-${process.pid}-${randomBytes(2).toString('hex')}`;
     this.#scratch = options.scratch ?? new Scratch();
     this.#signal = options.signal;
+    this.#metricsAddress = options.metricsAddress ?? null;
   }
 
   /**
@@ -90,9 +97,11 @@ export class Worker {
       timeoutMs: workerTimeout,
     });
     job.logger.info({ worker: this.name }, 'Worker started.');
+    const heartbeat = new Heartbeat(job, this.name, this.#metricsAddress);
     const assignments = from(membership.assignments).pipe(share());
     const work = merge(
       task((signal) => job.ledger.watch(signal)).pipe(outlastOutages(job.logger)),
+      task(() => saveJobView(job)).pipe(outlastOutages(job.logger)),
       this.#logStates(),
       this.#shakeHands(),
       ...job.partitions.map((index) =>
@@ -103,13 +112,18 @@ export class Worker {
         ),
       ),
     );
+    let failure: unknown;
     try {
       await completion(
         work.pipe(takeUntil(job.ledger.facts$.pipe(filter(({ ended }) => ended !== undefined)))),
         this.#signal,
       );
+    } catch (error) {
+      failure = error;
+      throw error;
     } finally {
       await Promise.allSettled(this.#holding);
+      await heartbeat.end(failure);
       await membership.leave();
     }
   }
@@ -160,14 +174,20 @@ export class Worker {
     const partition = await Partition.take(job, index, this.name);
     const { attempt } = partition.checkpoint.owner;
     partition.logger.info({ attempt }, 'Took the partition.');
+    const stages = stagesOf(partition, this.#scratch, this.#agreed);
+    const record = new Attempt(partition, stages);
+    let failure: unknown;
     try {
-      await completion(stagesOf(partition, this.#scratch, this.#agreed), signal);
+      await record.begin();
+      await completion(runStages(partition, stages, record), signal);
     } catch (error) {
       // A later owner clears this one's staged files and trims what it was reading. That is no fault of the job.
       const isSuperseded = !isOutage(error) && (await job.checkpoint(index)).owner.attempt !== attempt;
-      throw isSuperseded ? lost(index) : error;
+      failure = isSuperseded ? lost(index) : error;
+      throw failure;
     } finally {
       await partition.close();
+      await record.end(failure);
       await job.store.remove(stagingFolder(index, attempt)).catch(() => {});
     }
   }

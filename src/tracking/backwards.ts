@@ -1,0 +1,24 @@
+import type { At, Entry, Log } from '../log/log.ts';
+
+const FIRST_STEP = 16;
+const MAX_STEP = 4096;
+
+/**
+ * A partition's entries from the newest to the oldest, in growing steps, so that the last few cost the same however
+ * many there are. It never waits: what lies behind an open transaction is left out.
+ * @param from The lowest offset of interest.
+ */
+export async function* readBackwards(log: Log, at: At, from = 0): AsyncGenerator<Entry> {
+  const { start, end } = await log.bounds(at);
+  const lowest = Math.max(start, from);
+  for (let to = end, step = FIRST_STEP; to > lowest; to -= step, step = Math.min(step * 4, MAX_STEP)) {
+    const pages: (readonly Entry[])[] = [];
+    for (let offset = Math.max(lowest, to - step); offset < to; ) {
+      const { entries, next } = await log.read(at, offset);
+      if (next === offset) break;
+      pages.push(entries.filter((entry) => entry.offset < to));
+      offset = next;
+    }
+    yield* pages.flat().reverse();
+  }
+}

@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { BlockjoinError } from '../errors.ts';
+import { KEPT_SHAPES, type Kept } from '../protocol/events.ts';
+import { jsonBytes } from './json.ts';
+
+/* What a program hands to a tracker is checked before it is written, since every later reader has to decode it. */
+
+/** Every reader of the catalog fetches all of it. */
+export const MAX_SAVED_BYTES = 4 << 20;
+
+const NAME_RULE = 'must be text of 1 to 256 characters';
+const name = z.string(NAME_RULE).min(1, NAME_RULE).max(256, NAME_RULE);
+const VERSION_RULE = 'must be a whole number from 0 up';
+
+const key = z
+  .object({ partyId: name, component: name, taskId: name, taskVersion: z.int(VERSION_RULE).min(0, VERSION_RULE) })
+  .partial()
+  .refine(({ component, taskId }) => component || !taskId, { path: ['taskId'], error: 'needs a component' });
+
+const POINT_RULE = 'must be a point [x, y] of two numbers, with a finite x';
+const isPoint = (point: unknown): boolean =>
+  Array.isArray(point) && point.length === 2 && Number.isFinite(point[0]) && typeof point[1] === 'number';
+const points = z.object({
+  namespace: name,
+  names: z.array(name),
+  series: z.record(z.string(), z.array(z.custom(isPoint, POINT_RULE), 'must be a list of points')),
+});
+
+export function checkKey(given: unknown): void {
+  check(key, given, "use this tracker's key");
+}
+
+export function checkPoints(namespace: string, series: object): void {
+  check(points, { namespace, names: Object.keys(series), series }, 'log these metrics');
+}
+
+export function checkSaved(event: Kept): void {
+  check(KEPT_SHAPES[event.type], event, `save this ${event.type}`);
+  const bytes = jsonBytes(event);
+  if (bytes > MAX_SAVED_BYTES) {
+    const sizes = `it has ${bytes} bytes of JSON, and the limit is ${MAX_SAVED_BYTES}`;
+    throw new BlockjoinError('TOO_LARGE', `Cannot save this ${event.type}: ${sizes}. Save a file's address instead.`);
+  }
+}
+
+function check(shape: z.ZodType, value: unknown, action: string): void {
+  const issue = shape.safeParse(value).error?.issues.at(0);
+  if (issue) throw new BlockjoinError('USAGE', `Cannot ${action}: ${issue.path.join('.')}: ${issue.message}.`);
+}

@@ -1,0 +1,35 @@
+import type { JobLog } from '../job/job-log.ts';
+import type { Checkpoint } from '../protocol/checkpoint.ts';
+import { countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
+
+/* The series that workers log of each partition, against the time in epoch milliseconds. */
+
+export const PROGRESS_COMPONENT = 'worker';
+/** A partition that is moving is sampled this often. One that is not costs nothing. */
+export const SAMPLE_MS = 2000;
+
+export function progressNamespace(partition: number): string {
+  return `partition-${partition}`;
+}
+
+/** Each is a running total or a level, never a difference, so a sample that a crash loses or repeats does no harm. */
+export function progressOf(job: JobLog, checkpoint: Checkpoint): Record<string, number> {
+  const counts = countsOf(checkpoint);
+  const { blocks, pairs } = totalsOf(checkpoint);
+  const own = { ...counts, joinRate: joinRateOf(counts), blocks, pairs };
+  if (job.role === 'leader') return own;
+  const { heads, join } = checkpoint;
+  return {
+    ...own,
+    backlog: heads.keys.rows - join.position.follower + heads.ids.rows - join.position.leader,
+    leaderWindow: join.window.leader,
+    followerWindow: join.window.follower,
+  };
+}
+
+/** How many offsets of the raw topic have yet to be scanned. */
+export async function lagOf(job: JobLog, partition: number, { scan, heads }: Checkpoint): Promise<number> {
+  // What comes after the end of the input is no work that the job is behind with.
+  if (heads.keys.ended) return 0;
+  return Math.max(0, (await job.log.bounds(job.at('raw', partition))).end - scan.offset);
+}
