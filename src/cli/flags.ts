@@ -9,6 +9,12 @@ export interface JobFlags {
   readonly job?: string;
 }
 
+/** Where to look: at the log of a pipeline file, or at brokers. */
+export interface LookFlags extends JobFlags {
+  readonly brokers?: string[];
+  readonly namespace?: string;
+}
+
 export interface FormatFlag {
   readonly output?: 'json' | 'yaml' | 'wide' | 'text';
 }
@@ -21,6 +27,25 @@ export function jobCommand(program: Command, name: string, description: string):
     .option('-f, --file <file>', 'the pipeline file', 'pipeline.yaml')
     .addOption(roleOption())
     .option('--job <job>', 'the job (default: "main")');
+}
+
+/** A command that only looks at jobs, and so can do without a pipeline file. */
+export function lookCommand(program: Command, name: string, description: string): Command {
+  const brokers = new Option('--brokers <host:port,…>', 'look at this Kafka cluster, in place of a file');
+  return program
+    .command(name)
+    .description(description)
+    .option('-f, --file <file>', 'the pipeline file', 'pipeline.yaml')
+    .addOption(brokers.argParser(brokerList).conflicts('file'))
+    .option('-n, --namespace <namespace>', "only this namespace (default: the file's, or all)")
+    .option('--job <job>', 'only this job')
+    .addOption(new Option('--role <role>', 'only this party').choices(ROLES));
+}
+
+function brokerList(text: string, earlier?: string[]): string[] {
+  const brokers = commaList(text, earlier);
+  if (brokers.every((broker) => /^[\w.-]+:\d{1,5}$/.test(broker))) return brokers;
+  throw new InvalidArgumentError('It must list one or more brokers as host:port.');
 }
 
 export function roleOption(): Option {

@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { BlockjoinError, hasCode, messageOf, printable } from '../errors.ts';
 import { softwareVersion } from '../version.ts';
 import { addJoinCommand } from './commands/join.ts';
+import { addMonitoringCommands } from './commands/monitoring.ts';
 import { addOutputCommands } from './commands/outputs.ts';
 import { addWorkCommands } from './commands/work.ts';
 
@@ -15,6 +16,7 @@ const program = new Command('blockjoin')
 addJoinCommand(program);
 addWorkCommands(program);
 addOutputCommands(program);
+addMonitoringCommands(program);
 
 // A reader such as `head` that has seen enough is no failure.
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : report(error)));

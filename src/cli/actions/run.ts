@@ -1,5 +1,7 @@
 import { loadPipeline } from '../../config/file.ts';
+import type { Job } from '../../job/job.ts';
 import { summarize } from '../../reports/summary.ts';
+import type { Listening } from '../../ui/listen.ts';
 import { runWorkers, together, withSides } from '../../worker/run.ts';
 import { runThread } from '../../worker/threads.ts';
 import type { FormatFlag, JobFlags } from '../flags.ts';
@@ -11,6 +13,8 @@ import { summaryLines } from '../summary-text.ts';
 interface RunFlags extends JobFlags, FormatFlag {
   readonly threads: number;
   readonly logLevel: string;
+  readonly metricsPort?: number;
+  readonly metricsHost: string;
 }
 
 export async function run(flags: RunFlags): Promise<void> {
@@ -18,12 +22,16 @@ export async function run(flags: RunFlags): Promise<void> {
   const signal = stopSignal('interrupts');
   const pipeline = await loadPipeline(file);
   await withSides(pipeline, { role, job, logger: openLogger(logLevel) }, async (sides) => {
+    const metrics = await serveMetrics(sides, flags);
+    const metricsAddress = metrics?.address;
     const threads = Math.min(flags.threads, pipeline.partitions);
     const others = Array.from(
       { length: threads - 1 },
-      () => (stop: AbortSignal) => runThread({ file, role, job, logLevel }, writeLog, stop),
+      () => (stop: AbortSignal) => runThread({ file, role, job, logLevel, metricsAddress }, writeLog, stop),
     );
-    await together([(stop) => runWorkers(sides, stop), ...others], signal);
+    await together([(stop) => runWorkers(sides, stop, metricsAddress), ...others], signal).finally(() =>
+      metrics?.close(),
+    );
     if (signal.aborted) return;
     const summary = await summarize(sides);
     await printReport(summary, flags, () => [
@@ -32,4 +40,12 @@ export async function run(flags: RunFlags): Promise<void> {
       ...sides.map((side) => `The ${side.role}'s blocks are in ${side.store.addressOf()}`),
     ]);
   });
+}
+
+async function serveMetrics(sides: readonly Job[], flags: RunFlags): Promise<Listening | undefined> {
+  if (flags.metricsPort === undefined) return undefined;
+  const { servePrometheus } = await import('../../ui/prometheus.ts');
+  const server = await servePrometheus(sides, { host: flags.metricsHost, port: flags.metricsPort });
+  sides[0].logger.info({ metricsAddress: server.address }, `Metrics are at http://${server.address}/metrics`);
+  return server;
 }

@@ -20,6 +20,8 @@ export function addWorkCommands(program: Command): void {
 
   const run = jobCommand(program, 'run', 'run a worker until the job has finished; start more to go faster')
     .option('--threads <n>', 'how many workers to run in this process', wholeNumber(1, 256), 1)
+    .option('--metrics-port <port>', 'serve Prometheus metrics at /metrics, and /healthz', wholeNumber(0, 65_535))
+    .option('--metrics-host <host>', 'the address to serve them on', '127.0.0.1')
     .addOption(
       new Option('--log-level <level>', 'the least to log')
         .choices(['debug', 'info', 'warn', 'error', 'silent'])

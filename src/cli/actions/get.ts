@@ -1,0 +1,79 @@
+import { ageOf } from '../../reports/age.ts';
+import { pickSide } from '../../reports/jobs.ts';
+import { type Instance, type JobStatus, type PartitionStatus, statusOf } from '../../reports/status.ts';
+import { grouped, percent } from '../../reports/words.ts';
+import { type Column, columnLines, fieldLines, indented, listed } from '../columns.ts';
+import type { FormatFlag } from '../flags.ts';
+import { looking, type NamedLookFlags } from '../looking.ts';
+import { printReport } from '../print.ts';
+
+const INSTANCE_COLUMNS: Column<Instance>[] = [
+  { title: 'NAME', cell: ({ name }) => name },
+  { title: 'STATUS', cell: ({ status }) => status },
+  { title: 'AGE', cell: ({ startedAt }) => ageOf(startedAt) },
+  { title: 'READY', cell: ({ held, partitions }) => `${held.length}/${partitions.length}` },
+  { title: 'RESTARTS', cell: ({ restarts }) => restarts },
+  { title: 'NODE', cell: ({ node }) => node },
+  { title: 'PID', cell: ({ pid }) => String(pid), wide: true },
+  { title: 'VERSION', cell: ({ version }) => version, wide: true },
+  { title: 'PARTITIONS', cell: ({ partitions }) => listed(partitions), wide: true },
+  { title: 'HEARTBEAT', cell: ({ heartbeatAt }) => `${ageOf(heartbeatAt)} ago`, wide: true },
+  { title: 'METRICS', cell: ({ metricsAddress }) => metricsAddress, wide: true },
+  { title: 'ERROR', cell: ({ error }) => error, wide: true },
+];
+
+const PARTITION_COLUMNS: Column<PartitionStatus>[] = [
+  { title: 'PARTITION', cell: ({ partition }) => partition },
+  { title: 'SYNC', cell: ({ sync }) => sync },
+  { title: 'JOIN', cell: ({ join }) => join },
+  { title: 'OWNER', cell: ({ owner, ownerRunning }) => owner && (ownerRunning ? owner : `${owner} (gone)`) },
+  { title: 'LAG', cell: ({ lag }) => lag },
+  { title: 'PENDING', cell: ({ counts }) => counts.pending },
+  { title: 'BLOCKS', cell: ({ blocks }) => blocks },
+  { title: 'READ', cell: ({ counts }) => counts.read, wide: true },
+  { title: 'JOINED', cell: ({ counts }) => counts.joined, wide: true },
+  { title: 'WINDOW', cell: ({ window }) => window && `${window.leader}/${window.follower}`, wide: true },
+  { title: 'ATTEMPT', cell: ({ attempt }) => attempt, wide: true },
+  { title: 'COMMITTED', cell: ({ committedAt }) => committedAt && `${ageOf(committedAt)} ago`, wide: true },
+];
+
+export function get(flags: NamedLookFlags & FormatFlag): Promise<void> {
+  return looking(flags, async ({ log, one }) => {
+    const status = await statusOf(await pickSide(log, one));
+    await printReport(status, flags, () => statusLines(status, flags.output === 'wide'));
+  });
+}
+
+function statusLines(status: JobStatus, isWide: boolean): string[] {
+  const { counts, workers, instances, partitions } = status;
+  return [
+    ...fieldLines({
+      Name: status.name,
+      Namespace: status.namespace,
+      Job: status.job,
+      Role: status.role,
+      'Party id': isWide ? status.partyId : undefined,
+      Version: status.version,
+      State: status.state,
+      Reason: status.reason ?? undefined,
+      Desired: workers.desired,
+      Available: workers.available,
+      Age: ageOf(status.createdAt),
+      Address: status.address,
+      Port: status.port,
+      Output: status.output,
+      Records: Object.entries<number>({ ...counts })
+        .map(([fate, count]) => `${grouped(count)} ${fate}`)
+        .join(', '),
+      'Join rate': percent(status.joinRate),
+      Pairs: `${grouped(status.pairs)} (${grouped(status.recovered)} by reconciliation)`,
+      Blocks: grouped(status.blocks),
+    }),
+    '',
+    'Instances:',
+    ...indented(instances.length > 0 ? columnLines(instances, INSTANCE_COLUMNS, isWide) : ['No worker has run yet.']),
+    '',
+    'Partitions:',
+    ...indented(columnLines(partitions, PARTITION_COLUMNS, isWide)),
+  ];
+}

@@ -1,0 +1,47 @@
+import { BlockjoinError, hasCode, messageOf } from '../errors.ts';
+import type { Log } from '../log/log.ts';
+import { type LogAddress, openLog } from '../log/open.ts';
+import type { JobQuery } from '../reports/jobs.ts';
+import type { LookFlags } from './flags.ts';
+
+export interface NamedLookFlags extends LookFlags {
+  readonly name?: string;
+}
+
+/** Where a command looks, and for what. */
+export interface Look {
+  readonly log: Log;
+  /** The jobs that the flags name, in the file's namespace and for its parties. */
+  readonly many: JobQuery;
+  /** The same, kept to the file's own pipeline unless another is named. */
+  readonly one: JobQuery;
+}
+
+/** Opens the log that the flags name for the length of one piece of work. */
+export async function looking(flags: NamedLookFlags, work: (look: Look) => Promise<void>): Promise<void> {
+  const { address, defaults } = await whereToLook(flags);
+  const many = {
+    namespace: flags.namespace ?? defaults?.namespace,
+    name: flags.name,
+    job: flags.job,
+    roles: flags.role ? [flags.role] : defaults?.roles,
+  };
+  const log = await openLog(address);
+  try {
+    await work({ log, many, one: { ...many, name: flags.name ?? defaults?.name } });
+  } finally {
+    await log.close();
+  }
+}
+
+async function whereToLook({ brokers, file }: LookFlags): Promise<{ address: LogAddress; defaults?: JobQuery }> {
+  if (brokers) return { address: { brokers } };
+  const { loadPipeline } = await import('../config/file.ts');
+  try {
+    const pipeline = await loadPipeline(file);
+    return { address: pipeline.settings().home, defaults: pipeline };
+  } catch (error) {
+    if (!hasCode(error, 'NOT_FOUND')) throw error;
+    throw new BlockjoinError('NOT_FOUND', `${messageOf(error)} Name one with -f, or a cluster with --brokers.`);
+  }
+}

@@ -1,0 +1,94 @@
+import type { JobLog } from '../job/job-log.ts';
+import { Catalog } from '../tracking/catalog.ts';
+import { PROGRESS_COMPONENT, SAMPLE_MS } from '../tracking/progress.ts';
+import { byStream, listSeries, type Point, readPoints } from '../tracking/series.ts';
+
+/** How far back a history reaches: this many samples of all partitions together, but no fewer than the least of each. */
+const SAMPLES = { all: 4000, least: 30 };
+const MAX_STEPS = 240;
+
+/** The workers' series, added up over the partitions at evenly spaced times. Every list is as long as `timesMs`. */
+export interface History {
+  readonly timesMs: number[];
+  readonly readPerSecond: number[];
+  readonly joinedPerSecond: number[];
+  /** Null while nothing has been read. */
+  readonly joinRate: (number | null)[];
+  readonly lag: number[];
+  readonly pending: number[];
+  /** This and the windows are the follower's alone. */
+  readonly backlog: number[] | null;
+  /** The mean over the partitions. */
+  readonly windows: { readonly leader: number[]; readonly follower: number[] } | null;
+}
+
+/** One partition's series, by name. */
+export type Samples = ReadonlyMap<string, readonly Point[]>;
+
+export async function historyOf(job: JobLog): Promise<History> {
+  const last = Math.max(SAMPLES.least, Math.floor(SAMPLES.all / job.partitions.length));
+  const series = listSeries(await Catalog.of(job).refresh());
+  const streams = byStream(series.filter(({ source }) => source.component === PROGRESS_COMPONENT));
+  const partitions = await Promise.all(
+    streams.map(async (stream) => {
+      const points = await readPoints(job, stream, last);
+      return new Map(stream.map(({ name }, at) => [name, points[at]]));
+    }),
+  );
+
+  const clocks = partitions.map((samples) => samples.get('read') ?? []).filter(({ length }) => length > 0);
+  if (clocks.length === 0) return resample([], []);
+  // Before a partition's oldest sample its totals are zero, unless earlier samples were left unread or were trimmed.
+  const cutOff = clocks.filter(([[, read]]) => read > 0);
+  const fromMs = Math.max(Math.min(...clocks.map(([[atMs]]) => atMs)), ...cutOff.map(([[atMs]]) => atMs));
+  const lastMs = Math.max(...clocks.map((points) => points[points.length - 1][0]));
+  return resample(partitions, stepsBetween(fromMs, job.ledger.facts.ended ? lastMs : Math.max(lastMs, Date.now())));
+}
+
+function stepsBetween(fromMs: number, toMs: number): number[] {
+  const steps = Math.min(Math.max(2, Math.round((toMs - fromMs) / SAMPLE_MS)), MAX_STEPS, toMs - fromMs);
+  return Array.from({ length: steps + 1 }, (_, step) => fromMs + ((toMs - fromMs) * step) / (steps || 1));
+}
+
+export function resample(partitions: readonly Samples[], timesMs: number[]): History {
+  const total = (name: string): number[] =>
+    partitions
+      .map((samples) => valuesAt(samples.get(name) ?? [], timesMs))
+      .reduce(
+        (sums, values) => sums.map((sum, at) => sum + values[at]),
+        timesMs.map(() => 0),
+      );
+  const perSecond = (totals: number[]): number[] =>
+    totals.map((value, at) => (at === 0 ? 0 : (1000 * (value - totals[at - 1])) / (timesMs[at] - timesMs[at - 1])));
+  const mean = (name: string): number[] => total(name).map((sum) => sum / partitions.length);
+
+  const [read, joined] = [total('read'), total('joined')];
+  const joins = partitions.some((samples) => samples.has('backlog'));
+  return {
+    timesMs,
+    readPerSecond: perSecond(read),
+    joinedPerSecond: perSecond(joined),
+    joinRate: read.map((count, at) => (count > 0 ? joined[at] / count : null)),
+    lag: total('lag'),
+    pending: total('pending'),
+    backlog: joins ? total('backlog') : null,
+    windows: joins ? { leader: mean('leaderWindow'), follower: mean('followerWindow') } : null,
+  };
+}
+
+/**
+ * A partition is only sampled while it moves. So over a long gap its value stood still, and changed in about the last
+ * sampling period.
+ */
+function valuesAt(points: readonly Point[], timesMs: readonly number[]): number[] {
+  let next = 0;
+  return timesMs.map((timeMs) => {
+    while (next < points.length && points[next][0] <= timeMs) next++;
+    if (next === 0) return 0;
+    const [beforeMs, before] = points[next - 1];
+    if (next === points.length) return before;
+    const [afterMs, after] = points[next];
+    const movingFromMs = Math.max(beforeMs, afterMs - 2 * SAMPLE_MS);
+    return before + (after - before) * Math.max(0, (timeMs - movingFromMs) / (afterMs - movingFromMs));
+  });
+}

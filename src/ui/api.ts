@@ -1,0 +1,23 @@
+import type { ErrorCode } from '../errors.ts';
+import type { History } from '../reports/history.ts';
+import type { RecentBlock, RecentReject } from '../reports/recent.ts';
+import type { JobLine, JobStatus } from '../reports/status.ts';
+
+/* What the dashboard's server tells its page. They ship together, so this is no public interface. */
+
+export interface JobsPage {
+  readonly address: string;
+  readonly jobs: JobLine[];
+}
+
+export interface JobPage {
+  readonly status: JobStatus;
+  readonly history: History;
+  readonly blocks: RecentBlock[];
+  readonly rejects: RecentReject[];
+}
+
+export interface Failure {
+  readonly code: ErrorCode;
+  readonly message: string;
+}

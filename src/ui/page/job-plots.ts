@@ -1,0 +1,48 @@
+import type { Explanation } from '../../reports/explain.ts';
+import type { History } from '../../reports/history.ts';
+import { asCount, type Line, type Plotted } from './chart.ts';
+
+/* What each chart of a job's page plots, or why it cannot. */
+
+const FOLLOWER_ONLY = "Only the follower joins, so this is on the follower's page.";
+
+function overTime({ timesMs }: History, ...lines: Line[]): Plotted | string {
+  return timesMs.length > 1 ? { timesMs, lines } : 'Nothing yet. This fills in once a worker runs.';
+}
+
+export function throughput(history: History): Plotted | string {
+  return overTime(
+    history,
+    { label: 'Read', tone: 'blue', values: history.readPerSecond },
+    { label: 'Joined', tone: 'green', values: history.joinedPerSecond },
+  );
+}
+
+export function joinRate(history: History): Plotted | string {
+  return overTime(history, { label: 'Joined', tone: 'green', values: history.joinRate });
+}
+
+export function lag(history: History): Plotted | string {
+  const lines: Line[] = [{ label: 'Pending', tone: 'amber', values: history.pending }];
+  if (history.backlog) lines.push({ label: 'Backlog', tone: 'violet', values: history.backlog });
+  return overTime(history, ...lines, { label: 'Unscanned', tone: 'blue', values: history.lag });
+}
+
+export function windowSize(history: History, role: Explanation['role']): Plotted | string {
+  if (role === 'leader') return FOLLOWER_ONLY;
+  return overTime(
+    history,
+    { label: 'Leader', tone: 'blue', values: history.windows?.leader ?? [] },
+    { label: 'Follower', tone: 'violet', values: history.windows?.follower ?? [] },
+  );
+}
+
+export function distances({ role, distances: buckets }: Explanation): Plotted | string {
+  if (role === 'leader') return FOLLOWER_ONLY;
+  if (buckets.length === 0) return 'Nothing has matched yet.';
+  const lines: Line[] = [{ label: 'Found', tone: 'green', values: buckets.map(({ found }) => found) }];
+  if (buckets.some(({ missed }) => missed > 0)) {
+    lines.push({ label: 'Missed by the window', tone: 'red', values: buckets.map(({ missed }) => missed) });
+  }
+  return { labels: buckets.map(({ upToRows }) => asCount(upToRows)), lines };
+}

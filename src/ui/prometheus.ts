@@ -1,0 +1,105 @@
+import { hostname } from 'node:os';
+import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { ROLES } from '../batch.ts';
+import { BlockjoinError, messageOf } from '../errors.ts';
+import type { JobLog } from '../job/job-log.ts';
+import { joinRateOf } from '../protocol/manifest.ts';
+import { JOB_STATES } from '../protocol/states.ts';
+import { type JobStatus, type PartitionStatus, statusOf } from '../reports/status.ts';
+import { type Endpoint, type Listening, listen, type Reply, textReply } from './listen.ts';
+
+/** Prometheus and Kubernetes put labels named `job` and `namespace` on every series themselves. */
+const JOB_LABELS = ['pipeline_namespace', 'pipeline', 'pipeline_job', 'role'] as const;
+
+type Figure = (partition: PartitionStatus) => number;
+
+const COUNTERS: [name: string, help: string, pick: Figure][] = [
+  ['records_read_total', 'Records read, rejects included.', ({ counts }) => counts.read],
+  ['records_joined_total', 'Records that are in a pair.', ({ counts }) => counts.joined],
+  ['records_unmatched_total', 'Records that found no partner.', ({ counts }) => counts.unmatched],
+  ['records_duplicate_total', 'Records that repeat an id.', ({ counts }) => counts.duplicates],
+  ['records_rejected_total', 'Records that could not be read.', ({ counts }) => counts.rejected],
+  ['pairs_total', 'Pairs published.', ({ pairs }) => pairs],
+  ['pairs_recovered_total', 'Pairs that reconciliation found.', ({ recovered }) => recovered],
+  ['blocks_total', 'Blocks published.', ({ blocks }) => blocks],
+  ['partition_attempts_total', 'How often a worker has taken the partition.', ({ attempt }) => attempt],
+];
+
+const GAUGES: [name: string, help: string, pick: Figure][] = [
+  ['records_pending', 'Records that await a verdict.', ({ counts }) => counts.pending],
+  ['join_ratio', 'The share of the records read that are in a pair.', ({ counts }) => joinRateOf(counts)],
+  ['lag_offsets', 'Offsets of the raw topic that have yet to be scanned.', ({ lag }) => lag],
+];
+
+/**
+ * Serves `/metrics` and `/healthz` for the workers of this process. The figures are read from the log at each scrape:
+ * they are committed ones, they cover every thread, and they cost nothing in between.
+ */
+export function servePrometheus(sides: readonly JobLog[], endpoint: Endpoint): Promise<Listening> {
+  const processMetrics = new Registry();
+  // The event loop's delay is measured with a timer, which at its default of 10 ms would keep an idle worker awake.
+  collectDefaultMetrics({ register: processMetrics, eventLoopMonitoringPrecision: 3_600_000 });
+  for (const { name } of processMetrics.getMetricsAsArray()) {
+    if (/^nodejs_eventloop_lag_.+_seconds$/.test(name)) processMetrics.removeSingleMetric(name);
+  }
+
+  return listen(endpoint, async (path) => {
+    if (path === '/healthz') return health(sides);
+    if (path !== '/metrics') return textReply(404, 'There are only /metrics and /healthz.');
+    const all = Registry.merge([await jobMetrics(sides), processMetrics]);
+    return { status: 200, type: all.contentType, body: await all.metrics() };
+  });
+}
+
+async function health(sides: readonly JobLog[]): Promise<Reply> {
+  try {
+    await Promise.all(sides.map((side) => side.load()));
+  } catch (error) {
+    return textReply(503, messageOf(error));
+  }
+  return sides.some(({ state }) => state === 'Failed') ? textReply(503, 'The job has failed.') : textReply(200, 'ok');
+}
+
+async function jobMetrics(sides: readonly JobLog[]): Promise<Registry> {
+  const registry = new Registry();
+  const about = (name: string, help: string, ...more: string[]) => ({
+    name: `blockjoin_${name}`,
+    help,
+    labelNames: [...JOB_LABELS, ...more],
+    registers: [registry],
+  });
+  const up = new Gauge(about('log_up', "Whether the party's log answered this scrape."));
+  const state = new Gauge(about('job_state', "1 for the job's present state.", 'state'));
+  const available = new Gauge(about('workers_available', "The party's running workers, in all processes."));
+  const desired = new Gauge(about('workers_desired', 'How many the pipeline asks for.'));
+  const window = new Gauge(about('window_records', "The adaptive window's size.", 'partition', 'side'));
+  const perPartition = [
+    ...COUNTERS.map(([name, help, pick]) => ({ metric: new Counter(about(name, help, 'partition')), pick })),
+    ...GAUGES.map(([name, help, pick]) => ({ metric: new Gauge(about(name, help, 'partition')), pick })),
+  ];
+
+  for (const side of sides) {
+    const { namespace, name, job } = side.id;
+    const labels = { pipeline_namespace: namespace, pipeline: name, pipeline_job: job, role: side.role };
+    const status = await statusOf(side).catch((error: unknown) => {
+      if (!(error instanceof BlockjoinError)) throw error;
+    });
+    up.set(labels, status ? 1 : 0);
+    if (!status) continue;
+    for (const each of JOB_STATES) state.set({ ...labels, state: each }, each === status.state ? 1 : 0);
+    available.set(labels, status.workers.available);
+    if (status.workers.desired !== null) desired.set(labels, status.workers.desired);
+    for (const held of heldHere(status)) {
+      const at = { ...labels, partition: held.partition };
+      for (const { metric, pick } of perPartition) metric.inc(at, pick(held));
+      if (held.window) for (const role of ROLES) window.set({ ...at, side: role }, held.window[role]);
+    }
+  }
+  return registry;
+}
+
+/** Each partition is reported by the one process that holds it, so a sum over all workers counts it once. */
+function heldHere({ instances, partitions }: JobStatus): PartitionStatus[] {
+  const ours = instances.filter(({ node, pid }) => node === hostname() && pid === process.pid);
+  return ours.flatMap(({ held }) => held.map((partition) => partitions[partition]));
+}
