@@ -16,7 +16,7 @@ export const MAX_RECORD_BYTES = 16 << 20;
 /** The event time of a record that has none. */
 export const NO_TIME = 0n;
 
-/** The ids and event times of consecutive records: all that a joiner ever sees. */
+/** The ids and event times of consecutive records: all that the window ever sees. */
 export interface Keys {
   readonly ids: ByteColumn;
   /** Integer times as they were given, written dates as epoch seconds, else {@link NO_TIME}. */
@@ -172,17 +172,30 @@ export function pickKeys(keys: Keys, indices: readonly number[]): Keys {
   return { ids: pickBytes(keys.ids, indices), times };
 }
 
-export function concatKeys(parts: readonly Keys[]): Keys {
+export function pickBatch(batch: Batch, indices: readonly number[]): Batch {
+  return { ...pickKeys(batch, indices), layout: batch.layout, payloads: pickBytes(batch.payloads, indices) };
+}
+
+export function concatBytes(parts: readonly ByteColumn[]): ByteColumn {
   if (parts.length === 1) return parts[0];
-  const count = parts.reduce((sum, { ids }) => sum + ids.length, 0);
-  const ends = new Uint32Array(count);
-  const times = new BigInt64Array(count);
+  const ends = new Uint32Array(parts.reduce((sum, { length }) => sum + length, 0));
   let row = 0;
   let base = 0;
   for (const part of parts) {
-    times.set(part.times, row);
-    for (const end of part.ids.ends) ends[row++] = base + end;
-    base += part.ids.bytes.length;
+    for (const end of part.ends) ends[row++] = base + end;
+    base += part.bytes.length;
   }
-  return { ids: new ByteColumn(Buffer.concat(parts.map(({ ids }) => ids.bytes)), ends), times };
+  return new ByteColumn(Buffer.concat(parts.map(({ bytes }) => bytes)), ends);
+}
+
+export function concatKeys(parts: readonly Keys[]): Keys {
+  if (parts.length === 1) return parts[0];
+  const ids = concatBytes(parts.map((part) => part.ids));
+  const times = new BigInt64Array(ids.length);
+  let row = 0;
+  for (const part of parts) {
+    times.set(part.times, row);
+    row += part.times.length;
+  }
+  return { ids, times };
 }

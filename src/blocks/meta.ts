@@ -19,14 +19,14 @@ export interface DataBlockMeta {
   readonly indices: readonly number[];
   /** For each row, 1 for a match and 0 for a negative example. */
   readonly joined: readonly number[];
-  /** The pairs of this partition, up to and including this block. */
+  /** The rows of this partition, pairs and negatives, up to and including this block. */
   readonly joinerStatsInfo: { readonly actualCumJoinNum: number };
 }
 
 /** What a meta is made from, with the ids in a column. */
 export interface BlockContent extends BlockName, Pick<DataBlockMeta, 'indices' | 'joined'> {
   readonly ids: ByteColumn;
-  readonly pairsSoFar: number;
+  readonly rowsSoFar: number;
 }
 
 export function metaOf(block: BlockContent): DataBlockMeta {
@@ -42,7 +42,7 @@ export function metaOf(block: BlockContent): DataBlockMeta {
     leaderEndIndex: indices[indices.length - 1],
     indices,
     joined,
-    joinerStatsInfo: { actualCumJoinNum: block.pairsSoFar },
+    joinerStatsInfo: { actualCumJoinNum: block.rowsSoFar },
   };
 }
 
@@ -59,7 +59,7 @@ export function metaFile(block: BlockContent): Buffer {
   for (let row = 0; row < ids.length; row++) writeId(out, ids.bytes, ids.start(row), ids.ends[row]);
   out.writeText(field('leader_start_index', indices[0]) + field('leader_end_index', indices[indices.length - 1]));
   out.writeText(field('data_block_index', block.index));
-  out.writeText(`joiner_stats_info {\n  actual_cum_join_num: ${block.pairsSoFar}\n}\n`);
+  out.writeText(`joiner_stats_info {\n  actual_cum_join_num: ${block.rowsSoFar}\n}\n`);
   out.writeText(`indices: ${indices.join('\nindices: ')}\njoined: ${joined.join('\njoined: ')}\n`);
   return frameRecord(out.view());
 }

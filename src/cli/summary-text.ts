@@ -1,4 +1,5 @@
-import { ROLES } from '../batch.ts';
+import { ROLES, type Role } from '../batch.ts';
+import type { ValueStats } from '../protocol/breakdowns.ts';
 import { joinRateOf } from '../protocol/manifest.ts';
 import type { Summary } from '../reports/summary.ts';
 import { counted, grouped, percent } from '../reports/words.ts';
@@ -21,10 +22,24 @@ export function summaryLines(summary: Summary): string[] {
     `${name} is ${state}: ${counted(pairs, 'pair')}${extras}${extras ? ',' : ''} in ${counted(blocks, 'block')}.`,
     '',
     ...table([['', 'read', 'joined', 'unmatched', 'duplicates', 'rejected', 'pending', 'join rate'], ...rows]),
+    ...ROLES.flatMap((role) => breakdownLines(role, summary[role]?.statsBy)),
     ...(summary.evaluations === undefined
       ? []
       : ['', `The leader evaluated ${counted(summary.evaluations, 'blinded id')}.`]),
   ];
+}
+
+/** A table for each column of a party's `statsBy`. */
+export function breakdownLines(role: Role, statsBy: Record<string, ValueStats[]> = {}): string[] {
+  return Object.entries(statsBy).flatMap(([column, stats]) => {
+    const rows = stats.map(({ value, read, joined, joinRate }) => [
+      value === null ? '(all others)' : value || '(missing)',
+      read,
+      joined,
+      percent(joinRate),
+    ]);
+    return ['', ...table([[`${role}'s ${column}`, 'read', 'joined', 'join rate'], ...rows])];
+  });
 }
 
 /** What the user should hear of an input, beyond its counts. */

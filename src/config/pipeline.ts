@@ -6,6 +6,7 @@ import type { RecordRules } from '../formats/schema.ts';
 import { DEFAULT_WINDOW } from '../join/window-options.ts';
 import type { KafkaSettings } from '../log/kafka/settings.ts';
 import type { LogAddress } from '../log/open.ts';
+import { columnRulesOf, findAttributionConflict, resolveAttribution } from './attribution.ts';
 import { describeFaults } from './faults.ts';
 import { type CheckedSpec, type ClusterSpec, type PartySettings, type PipelineSpec, pipelineSpec } from './spec.ts';
 
@@ -16,7 +17,7 @@ export interface Settings extends Omit<CheckedSpec, 'kafka' | 'exchange' | 'log'
   readonly home: LogAddress;
   /** None where the exchange topics are on the home log. */
   readonly exchange: LogAddress | undefined;
-  readonly join: Required<CheckedSpec['join']>;
+  readonly join: CheckedSpec['join'] & { readonly minMatchingWindow: number; readonly private: boolean };
 }
 
 /** The agreement between two parties. Make one with `loadPipeline` or `definePipeline`. */
@@ -48,7 +49,7 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
   };
   const parsed = pipelineSpec.safeParse(spec);
   if (!parsed.success) return refuse(describeFaults(parsed.error.issues, pipelineSpec, spec));
-  const conflict = findConflict(parsed.data);
+  const conflict = findConflict(parsed.data) ?? findAttributionConflict(parsed.data);
   if (conflict) refuse(conflict);
 
   const { kafka, exchange, log, join, ...rest } = parsed.data;
@@ -66,6 +67,7 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
     exchange: exchange ? withSecrets('exchange', exchange, readSecret) : undefined,
     join: {
       ...join,
+      ...resolveAttribution(parsed.data),
       minMatchingWindow: join.minMatchingWindow ?? Math.min(DEFAULT_WINDOW.minMatchingWindow, join.maxMatchingWindow),
       private: join.private ?? false,
     },
@@ -142,7 +144,8 @@ export function partyOf(pipeline: Pipeline, wanted?: Role): { role: Role; party:
 }
 
 /** @internal */
-export function recordRulesOf({ join }: Settings, party: PartySettings): RecordRules {
-  const { id, time, timeFormat, columns, blockFormat } = party;
-  return { id, time, timeFormat, columns, blockFormat, normalizeIds: join.normalizeIds };
+export function recordRulesOf({ join, leader }: Settings, party: PartySettings): RecordRules {
+  const { id, time, timeFormat, columns, blockFormat, statsBy = [] } = party;
+  const forJoin = columnRulesOf(join, party === leader ? 'leader' : 'follower', statsBy);
+  return { id, time, timeFormat, columns, blockFormat, normalizeIds: join.normalizeIds, ...forJoin };
 }

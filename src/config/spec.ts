@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { COLUMN_TYPES, ID_NORMALIZATIONS } from '../formats/schema.ts';
+import { ExpressionError, parseExpression } from '../join/expression.ts';
 import { DEFAULT_WINDOW } from '../join/window-options.ts';
+import { MOST_BREAKDOWNS } from '../protocol/breakdowns.ts';
 import { MAX_BLOCK_ROWS } from '../protocol/messages.ts';
 import { NAME_PATTERN } from '../protocol/topics.ts';
-import { parseDuration } from './duration.ts';
+import { parseDuration, parseFedlearnerDuration } from './duration.ts';
 
 /* The keys of a pipeline file. `docs/pipeline.md` explains each. */
 
@@ -31,6 +33,25 @@ const duration = z
   .string(DURATION_RULE)
   .transform((value) => parseDuration(value) ?? 0)
   .refine((ms) => ms > 0, DURATION_RULE);
+
+const DELAY_RULE = "must be a duration with its unit, such as 30m, 12h or 7d, or Fedlearner's 7D or 1N20S";
+const delay = z
+  .string(DELAY_RULE)
+  .transform((value) => parseDuration(value) ?? parseFedlearnerDuration(value) ?? 0)
+  .refine((ms) => ms > 0, DELAY_RULE);
+
+const share = number(z.number().min(0).max(1), 'must be a share from 0 to 1');
+const columns = list(text, 'must name a column, or list several').transform((names) => [...new Set(names)]);
+
+const expression = text.transform((written, context) => {
+  try {
+    return parseExpression(written);
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    context.addIssue(error.message);
+    return z.NEVER;
+  }
+});
 
 const BROKERS_RULE = 'must list one or more brokers as host:port';
 const brokers = list(z.string(), BROKERS_RULE)
@@ -79,7 +100,11 @@ const join = z.strictObject({
   reconcile: onOff.default(true),
   reconcileEvery: duration.prefault('1h'),
   reconcileHorizon: duration.prefault('7d'),
-  duplicates: oneOf(['first']).default('first'),
+  duplicates: oneOf(['first', 'all']).default('first'),
+  on: expression.optional(),
+  maxConversionDelay: delay.optional(),
+  partitionBy: text.optional(),
+  negatives: z.strictObject({ rate: share.default(1), filter: expression.optional() }).optional(),
   private: onOff.optional(),
   normalizeIds: list(oneOf(ID_NORMALIZATIONS), `must list some of ${ID_NORMALIZATIONS.join(', ')}`).default([]),
 });
@@ -94,13 +119,17 @@ const party = z.strictObject({
   messageFormat: oneOf(['tfexample', 'json']).default('tfexample'),
   blockFormat: oneOf(['tfrecord', 'csv']).default('tfrecord'),
   blockCompression: oneOf(['none', 'gzip', 'zlib']).default('none'),
-  maxRejectShare: number(z.number().min(0).max(1), 'must be a share from 0 to 1').default(0.1),
+  maxRejectShare: share.default(0.1),
+  statsBy: columns
+    .refine(({ length }) => length <= MOST_BREAKDOWNS, `must list at most ${MOST_BREAKDOWNS} columns`)
+    .optional(),
   output: text.default('out/{job}/{role}'),
   partyId: text.optional(),
   workers: whole(1, MAX_PARTITIONS).default(1),
 });
 
 const leader = party.extend({
+  share: columns.optional(),
   keyFile: text.optional(),
   timeGranularity: duration.optional(),
   maxEvaluations: whole(0, Number.MAX_SAFE_INTEGER).optional(),

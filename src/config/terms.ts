@@ -1,5 +1,6 @@
 import { printable } from '../errors.ts';
 import type { Role } from '../batch.ts';
+import { formatExpression } from '../join/expression.ts';
 import type { Settings } from './pipeline.ts';
 import type { PartySettings } from './spec.ts';
 
@@ -15,6 +16,11 @@ export function agreedTerms({ partitions, join, blocks }: Settings): Terms {
     'join.reconcile': join.reconcile,
     'join.reconcileHorizon': `${join.reconcileHorizon / 1000}s`,
     'join.duplicates': join.duplicates,
+    'join.on': join.on && formatExpression(join.on),
+    'join.maxConversionDelay': join.maxConversionDelay && `${join.maxConversionDelay / 1000}s`,
+    'join.partitionBy': join.partitionBy,
+    'join.negatives.rate': join.negatives?.rate,
+    'join.negatives.filter': join.negatives?.filter && formatExpression(join.negatives.filter),
     'join.private': join.private,
     'join.normalizeIds': join.normalizeIds.toSorted(),
     'blocks.size': blocks.size,
@@ -34,6 +40,7 @@ export function fixedTerms(settings: Settings, role: Role): Terms {
       [`${role}.messageFormat`]: party?.messageFormat,
       [`${role}.blockFormat`]: party?.blockFormat,
       [`${role}.blockCompression`]: party?.blockCompression,
+      [`${role}.statsBy`]: party?.statsBy?.length ? party.statsBy.toSorted() : undefined,
       'leader.timeGranularity': party?.timeGranularity && `${party.timeGranularity / 1000}s`,
     }),
   };

@@ -4,10 +4,11 @@ import { firstStringIn } from './example-scan.ts';
 import { type Field, isListKind } from './fields.ts';
 import { binaryIn, binaryToJson } from './json-scan.ts';
 import { toJson } from './json-text.ts';
+import { JOINED } from './negative-row.ts';
 import { floatToText } from './numbers.ts';
 import { type Scanner, scannerFor } from './scanner.ts';
 import { type Column, columnsOf, type Schema } from './schema.ts';
-import { bytesOf, COMMA, isText, LF, type Span } from './text.ts';
+import { bytesOf, COMMA, isText, LF, type Span, ZERO } from './text.ts';
 import { isNumeric, valueIn } from './values.ts';
 
 /** Writes each row as a line of CSV, in the schema's order of columns. A value that was text keeps that text. */
@@ -39,6 +40,7 @@ export class CsvRowEncoder {
     payload: Uint8Array,
     start: number,
     end: number,
+    joined?: 0 | 1,
   ): void {
     const byColumn = this.#fieldsByColumn;
     const fields = this.#scanner.scan(layout, payload, start, end);
@@ -52,7 +54,8 @@ export class CsvRowEncoder {
       const field = byColumn[column];
       byColumn[column] = undefined;
       writeByte(out, COMMA);
-      if (field && field.kind !== 'null') writeField(out, field, this.#columns[column]);
+      if (joined !== undefined && this.#columns[column].name === JOINED) writeByte(out, ZERO + joined);
+      else if (field && field.kind !== 'null') writeField(out, field, this.#columns[column]);
     }
     writeByte(out, LF);
   }

@@ -2,6 +2,7 @@ import type { ByteWriter, Layout } from '../batch.ts';
 import { ExampleBuilder } from './example-builder.ts';
 import { enterName } from './example-scan.ts';
 import type { Field, Fields } from './fields.ts';
+import { JOINED } from './negative-row.ts';
 import { type Scanner, scannerFor } from './scanner.ts';
 import { type Column, columnsOf, EXAMPLE_ID, type Schema, type ValueType } from './schema.ts';
 import { holdsAt } from './text.ts';
@@ -10,6 +11,7 @@ import { contentOf, floatOf, integerOf, isMissing, itemsOf, listKindOf } from '.
 import { FIELD_1, WireReader } from './wire.ts';
 
 const ID_NAME = Buffer.from(EXAMPLE_ID);
+const JOINED_NAME = Buffer.from(JOINED);
 
 /** Writes each row as a framed `tf.Example`. A missing value is a missing feature, for the reader to default. */
 export class ExampleRowEncoder {
@@ -35,11 +37,16 @@ export class ExampleRowEncoder {
     payload: Uint8Array,
     start: number,
     end: number,
+    joined?: 0 | 1,
   ): void {
     this.#example.addBytes(id, idStart, idEnd);
     this.#example.endFeature(ID_NAME, 'bytes_list');
     if (layout.format === 'tfexample') this.#copyFeatures(payload, start, end);
     else this.#convertFields(this.#scanner.scan(layout, payload, start, end));
+    if (joined !== undefined) {
+      this.#example.addInteger(joined);
+      this.#example.endFeature(JOINED_NAME, 'int64_list');
+    }
     const frame = openFrame(out);
     this.#example.finish(out);
     closeFrame(out, frame);

@@ -4,7 +4,7 @@ import { firstIntegerIn, firstStringIn } from './example-scan.ts';
 import { type Field, type Fields, isListKind } from './fields.ts';
 import { BadRecord } from './records.ts';
 import { ID_NORMALIZATIONS, type IdNormalization } from './schema.ts';
-import { BACKSLASH, isText, type Span, spanOf, textOf } from './text.ts';
+import { BACKSLASH, bytesOf, isText, type Span, spanOf, textOf } from './text.ts';
 
 /** Between the parts of an id of several columns. Inside a part, it and the backslash get a backslash. */
 const SEPARATOR = 0x7c;
@@ -19,6 +19,12 @@ const NORMALIZE: Record<IdNormalization, (id: string) => string> = {
   },
 };
 
+/** Does to a value what is done to ids. Bytes that are not text stay as they are. */
+export function normalizeId(id: Uint8Array, normalizations: readonly IdNormalization[]): Uint8Array {
+  const span = spanOf(id);
+  return isText(span) ? Buffer.from(normalizations.reduce((text, name) => NORMALIZE[name](text), textOf(span))) : id;
+}
+
 interface KeyColumn {
   readonly name: string;
   readonly column: number;
@@ -26,16 +32,14 @@ interface KeyColumn {
 
 /** Takes the id out of records. An id is bytes: a number is its digits as they were written. */
 export class IdReader {
-  readonly #normalizations: ((id: string) => string)[];
+  readonly #normalizations: IdNormalization[];
   readonly #joined = new ByteWriter();
 
   constructor(
     readonly parts: readonly KeyColumn[],
     normalizations: readonly IdNormalization[],
   ) {
-    this.#normalizations = ID_NORMALIZATIONS.filter((name) => normalizations.includes(name)).map(
-      (name) => NORMALIZE[name],
-    );
+    this.#normalizations = ID_NORMALIZATIONS.filter((name) => normalizations.includes(name));
   }
 
   /** The result is good until the next call. Throws {@link BadRecord} if the record has no usable id. */
@@ -47,9 +51,7 @@ export class IdReader {
     const field = fields.find(column);
     if (!field || field.kind === 'null') throw new BadRecord(`it has no id in ${quote(name)}`);
     let part = idIn(field);
-    if (this.#normalizations.length > 0 && isText(checkLength(part))) {
-      part = spanOf(Buffer.from(this.#normalizations.reduce((id, normalize) => normalize(id), textOf(part))));
-    }
+    if (this.#normalizations.length > 0) part = spanOf(normalizeId(bytesOf(checkLength(part)), this.#normalizations));
     if (part.start === part.end) throw new BadRecord(`its id in ${quote(name)} is empty`);
     return part;
   }

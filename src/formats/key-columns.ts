@@ -41,7 +41,7 @@ export function declaredKeyNames(rules: RecordRules): KeyNames {
 }
 
 /** The exact name if there is one, else the only one that differs in letter case, or in spaces for underscores. */
-function findName(wanted: string, names: readonly string[], source: string): string | undefined {
+export function findName(wanted: string, names: readonly string[], source: string): string | undefined {
   if (names.includes(wanted)) return wanted;
   const fold = (name: string) => name.normalize('NFC').toLowerCase().replaceAll(' ', '_');
   const alike = names.filter((name) => fold(name) === fold(wanted));

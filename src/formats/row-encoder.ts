@@ -7,7 +7,10 @@ import type { Schema } from './schema.ts';
 export interface RowEncoder {
   /** What a block starts with. */
   readonly header: Buffer;
-  /** Appends one finished row: the id as `example_id`, and the party's columns. The record must have been admitted. */
+  /**
+   * Appends one finished row: the id as `example_id`, and the party's columns. The record must have been admitted.
+   * @param joined In a job with negatives, the value of the column of that name.
+   */
   write(
     out: ByteWriter,
     layout: Layout,
@@ -17,6 +20,7 @@ export interface RowEncoder {
     payload: Uint8Array,
     start: number,
     end: number,
+    joined?: 0 | 1,
   ): void;
 }
 

@@ -28,6 +28,10 @@ export interface RecordRules {
   readonly columns?: Readonly<Record<string, ColumnType>>;
   readonly normalizeIds?: readonly IdNormalization[];
   readonly blockFormat: BlockFormat;
+  /** The columns that other settings name, each with that setting. */
+  readonly named?: Readonly<Record<string, string>>;
+  /** The columns that negatives add to this party's blocks, with their types unless its records have them too. */
+  readonly added?: Readonly<Record<string, ColumnType>>;
 }
 
 /** All that is needed to read a party's records and write its blocks. It is fixed before the first record. */

@@ -3,8 +3,9 @@ import { ColumnSurvey } from './column-survey.ts';
 import { type Fields, NO_COLUMN } from './fields.ts';
 import { IdSurvey } from './id-survey.ts';
 import { IdReader } from './ids.ts';
-import { declaredKeyNames, findKeyNames, type KeyNames, unknownColumn } from './key-columns.ts';
+import { declaredKeyNames, findKeyNames, findName, type KeyNames, unknownColumn } from './key-columns.ts';
 import { MAX_COLUMNS } from './limits.ts';
+import { JOINED } from './negative-row.ts';
 import { type Records, reasonOf } from './records.ts';
 import { hasDecimalComma, Scanner } from './scanner.ts';
 import { type ColumnType, EXAMPLE_ID, ID_NORMALIZATIONS, type RecordRules, type Schema } from './schema.ts';
@@ -62,8 +63,13 @@ export class Survey {
     const surveys = this.#found();
     const names = new Set([...surveys.keys(), ...this.#declared.keys(), ...id]);
     if (time !== undefined) names.add(time);
+    const { blockFormat, normalizeIds = [], added = {} } = this.rules;
+    if (JOINED in added && names.has(JOINED)) {
+      const clash = `With join.negatives every row gets a column ${quote(JOINED)}, and the input has one already.`;
+      throw new BlockjoinError('BAD_INPUT', `${clash} Rename it.`);
+    }
+    for (const name of [...this.#namedButAbsent([...names]), ...Object.keys(added)]) names.add(name);
     names.delete(EXAMPLE_ID);
-    const { blockFormat, normalizeIds = [] } = this.rules;
     const hasBinaryIds = id.some((name) => surveys.get(name)?.mayBeBinary ?? this.#declared.get(name) === 'bytes');
     return {
       version: 1,
@@ -95,8 +101,15 @@ export class Survey {
       ...Array.from(this.#declared.keys(), (name) =>
         surveys.has(name) ? undefined : `${quote(name)} is declared under "columns", but no record so far has it.`,
       ),
+      ...this.#namedButAbsent([...surveys.keys(), ...this.#declared.keys()]).map(
+        (name) => `${this.rules.named?.[name]} names ${quote(name)}, but no record so far has it.`,
+      ),
       this.#precisionWarning(surveys),
     ].filter((warning) => warning !== undefined);
+  }
+
+  #namedButAbsent(names: readonly string[], source = 'the input'): string[] {
+    return Object.keys(this.rules.named ?? {}).filter((name) => findName(name, names, source) === undefined);
   }
 
   #keyNames(): KeyNames {
@@ -133,6 +146,9 @@ export class Survey {
     }
     if (this.rules.time !== undefined && !columns.includes(timeColumn)) {
       throw unknownColumn(`${quote(this.rules.time)} for the time`, header, source);
+    }
+    for (const name of this.#namedButAbsent([...header, ...this.#declared.keys()], source)) {
+      throw unknownColumn(`${quote(name)} for ${this.rules.named?.[name]}`, header, source);
     }
     for (const column of columns) if (column !== NO_COLUMN) this.#surveyOf(column);
   }
@@ -182,7 +198,8 @@ export class Survey {
   #typeOf(name: string, survey: ColumnSurvey | undefined): ColumnType {
     // Ids that are all digits so far are still text: the next may be 007, or have a letter.
     const isTextId = this.#keyNames().id.includes(name) && !survey?.isFeature && !survey?.mayBeBinary;
-    return this.#declared.get(name) ?? (survey && !isTextId ? survey.type() : 'string');
+    const added = new Map(Object.entries(this.rules.added ?? {}));
+    return this.#declared.get(name) ?? (survey && !isTextId ? survey.type() : (added.get(name) ?? 'string'));
   }
 
   #precisionWarning(surveys: Map<string, ColumnSurvey>): string | undefined {

@@ -15,6 +15,16 @@ export function epochNsOf(time: bigint, format: string): bigint {
   return compactMs === undefined ? time * unitOf(time, format) : BigInt(compactMs) * NS_PER_MS;
 }
 
+/** Whether times of this format were given as counts since the epoch, and not as dates. */
+export function isEpochFormat(format: string): boolean {
+  return format === 'seconds' || format === 'auto' || Object.hasOwn(NS_PER_UNIT, format);
+}
+
+/** All that `epochNsOf` and `isEpochFormat` need of a format. However dates are written, they are stored alike. */
+export function timeKindOf(format = 'auto'): string {
+  return isEpochFormat(format) || format === 'compact' ? format : 'dates';
+}
+
 /** Rounds an event time down to a multiple of `granularityMs` since the epoch, and keeps its unit. */
 export function coarsen(time: bigint, format: string, granularityMs: number): bigint {
   if (time === NO_TIME) return time;
@@ -28,7 +38,7 @@ export function coarsen(time: bigint, format: string, granularityMs: number): bi
 
 /** Where the schema was fixed before any time was seen, only a time's size tells its unit. */
 function unitOf(time: bigint, format: string): bigint {
-  if (format !== 'auto') return NS_PER_UNIT[format] ?? NS_PER_SECOND;
+  if (format !== 'auto') return Object.hasOwn(NS_PER_UNIT, format) ? NS_PER_UNIT[format] : NS_PER_SECOND;
   return time >= 10n ** 17n ? 1n : time >= 10n ** 14n ? 1000n : time >= 10n ** 11n ? NS_PER_MS : NS_PER_SECOND;
 }
 

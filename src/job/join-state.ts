@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { windowSnapshot, type WindowSnapshot } from '../join/window-joiner.ts';
 import type { Pairs } from '../join/joiner.ts';
 import type { Message } from '../log/log.ts';
@@ -7,8 +8,8 @@ import type { JobLog } from './job-log.ts';
 import { lastOf } from './reading.ts';
 
 /** What the join stage restarts from. It is too bulky for the checkpoint, so only that stage's commits write it. */
-export interface SavedJoin {
-  readonly snapshot: WindowSnapshot;
+export interface SavedJoin<Snapshot = unknown> {
+  readonly snapshot: Snapshot;
   /** The pairs that are in no block yet, and when the first of them was found. */
   readonly open: Pairs;
   readonly openedMs: number;
@@ -25,13 +26,30 @@ export function joinStateMessage({ snapshot, open: { ids, times, rows }, openedM
   return { key: JOIN_STATE_KEY, value };
 }
 
+/** For a restart. @param shape That of the joiner's snapshot. */
+export async function loadSavedJoin<Snapshot>(
+  job: JobLog,
+  partition: number,
+  shape: z.ZodType<Snapshot>,
+): Promise<SavedJoin<Snapshot> | undefined> {
+  const saved = await load(job, partition, true);
+  return saved && { ...saved, snapshot: shape.parse(saved.snapshot) };
+}
+
+/** For a report. None before the first commit, and in a job that the window does not join. */
+export async function loadJoinState(job: JobLog, partition: number): Promise<SavedJoin<WindowSnapshot> | undefined> {
+  const saved = await load(job, partition, false);
+  const { data: snapshot } = windowSnapshot.safeParse(saved?.snapshot);
+  return saved && snapshot && { ...saved, snapshot };
+}
+
 /** @param patient See {@link lastOf}. */
-export async function loadJoinState(job: JobLog, partition: number, patient = false): Promise<SavedJoin | undefined> {
+async function load(job: JobLog, partition: number, patient: boolean): Promise<SavedJoin | undefined> {
   const entry = await lastOf(job.log, job.at('manifests', partition), JOIN_STATE_KEY, patient);
   if (!entry) return undefined;
   const { snapshot, openLeader, openFollower, openedMs } = JoinState.decode(entry.value);
   return {
-    snapshot: windowSnapshot.parse(JSON.parse(snapshot)),
+    snapshot: JSON.parse(snapshot),
     open: { ...openLeader.keys, rows: { leader: openLeader.rows, follower: openFollower } },
     openedMs,
   };

@@ -12,6 +12,17 @@ export class BitSet {
     chunk[bit >> 3] |= 1 << (bit & 7);
   }
 
+  copy(): BitSet {
+    const copy = new BitSet();
+    for (const [number, chunk] of this.#chunks) copy.#chunks.set(number, chunk.slice());
+    return copy;
+  }
+
+  /** Frees what it can of the numbers below this one, which are never to be asked for again. */
+  forgetBelow(value: number): void {
+    for (const number of this.#chunks.keys()) if ((number + 1) * CHUNK_BITS <= value) this.#chunks.delete(number);
+  }
+
   has(value: number): boolean {
     const number = Math.floor(value / CHUNK_BITS);
     const chunk = this.#chunks.get(number);

@@ -1,19 +1,30 @@
-import type { Keys, Role } from '../batch.ts';
+import type { ByteColumn, Keys, Role } from '../batch.ts';
 
 /** Records with their rows. A row is a record's position among its party's records in one partition, from 0. */
 export interface KeyedRows extends Keys {
   readonly rows: readonly number[];
 }
 
+/** Consecutive rows, as they are handed to a joiner. */
+export interface Fed extends Keys {
+  /** In a job with an expression: each row's cells, and how to read the times. */
+  readonly attributes?: { readonly cells: ByteColumn; readonly timeFormat: string } | null;
+  /** When they reached the follower's log. */
+  readonly arrivedMs?: number;
+}
+
+/** The follower's row in a negative, which goes into a block as a pair does. It is above every real row. */
+export const NO_PARTNER = Number.MAX_SAFE_INTEGER;
+
 /** Matches, in the order found. Ids and times are the leader's. */
 export interface Pairs extends Keys {
   readonly rows: Record<Role, readonly number[]>;
 }
 
-/** What a joiner has decided. Every row appears in exactly one outcome, once. */
+/** What a joiner has decided. In the end every row is a leftover, a duplicate, or in one or more pairs. */
 export interface Outcome {
   readonly pairs: Pairs;
-  /** What left the window unmatched. */
+  /** What the joiner has given up on. */
   readonly leftovers: Record<Role, KeyedRows>;
   readonly duplicates: Record<Role, readonly number[]>;
 }
@@ -27,6 +38,15 @@ export interface Outcome {
  */
 export type Supply = 'flowing' | 'silent' | 'ignored';
 
+/** What the caller knows of the present. A joiner has no clock of its own. */
+export interface Moment {
+  readonly nowMs: number;
+  /** Whatever reached either party's log before this is known of. It stands still in an outage. */
+  readonly completeMs: number;
+  /** The sides that are known to have more rows than have been fed. */
+  readonly behind: Record<Role, boolean>;
+}
+
 /**
  * Joins one partition, as a state machine that its caller steps: `advance`, `feed` a side that it names, `advance`
  * again, and `take` what has been decided whenever it suits.
@@ -36,26 +56,26 @@ export interface Joiner<Snapshot = unknown> {
   readonly done: boolean;
   /** Rows that the snapshot names have yet to be fed again. Nothing is decided meanwhile. */
   readonly restoring: boolean;
+  /** When to `advance` again even without input: 0 if it only stopped so that its outcome can be taken. */
+  readonly wakeAtMs: number;
 
   /** The row that the next `feed` of this side must start at. */
   nextRow(role: Role): number;
-  /** Hands over consecutive rows, any number of them. They are copied. */
-  feed(role: Role, keys: Keys): void;
+  /** Hands over consecutive rows, any number of them. They are not to be changed afterwards. */
+  feed(role: Role, batch: Fed): void;
   /** This side has no rows beyond those fed. A snapshot does not record it, so say it again after a restore. */
   end(role: Role): void;
   /** Works until it needs input. Returns the sides whose input would let it go on: none when it is done. */
-  advance(supply: Record<Role, Supply>): Role[];
+  advance(supply: Record<Role, Supply>, moment: Moment): Role[];
   /** What has been decided since the last call. Memory is only freed here. */
   take(): Outcome;
-  /** Makes a held row with this id, on either side, a leftover now. Not to be called while `restoring`. */
-  release(bytes: Uint8Array, start: number, end: number): void;
 
   /** How many rows have been read. Each is held or in an outcome; rows that are only fed are neither. */
   position(role: Role): number;
+  /** The first row that a restore would feed again. No later outcome names a row below it. */
+  reloadFrom(role: Role): number;
   /** How many unmatched rows are held. */
   held(role: Role): number;
-  /** How many unmatched rows the side would hold at present, between the minimum and the maximum window. */
-  window(role: Role): number;
   /** Plain JSON without ids. Call it right after `take`, and persist it together with that outcome. */
   snapshot(): Snapshot;
 }

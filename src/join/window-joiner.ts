@@ -24,6 +24,7 @@ export type WindowSnapshot = z.infer<typeof windowSnapshot>;
 
 /** Pairs equal ids, once each, while holding a bounded number of unmatched rows. See docs/window.md. */
 export class WindowJoiner implements Joiner<WindowSnapshot> {
+  readonly wakeAtMs = Infinity;
   readonly #options: WindowOptions;
   readonly #sides: Record<Role, Side>;
   readonly #course: Course;
@@ -88,6 +89,7 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
     return outcome;
   }
 
+  /** Makes a held row with this id, on either side, a leftover now. Not to be called while `restoring`. */
   release(bytes: Uint8Array, start: number, end: number): void {
     const hash = seededHash(bytes, start, end, 0);
     for (const role of ROLES) {
@@ -101,10 +103,15 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
     return this.#sides[role].position;
   }
 
+  reloadFrom(role: Role): number {
+    return this.#sides[role].recent.start;
+  }
+
   held(role: Role): number {
     return this.#sides[role].held;
   }
 
+  /** How many unmatched rows the side would hold at present, between the minimum and the maximum window. */
   window(role: Role): number {
     return Math.min(this.#sides[role].patience.rows, this.#options.maxMatchingWindow);
   }

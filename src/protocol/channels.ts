@@ -1,9 +1,19 @@
 import { MAX_ID_BYTES, type Role } from '../batch.ts';
+import { holdsCells } from '../formats/cells.ts';
 import { ELEMENT_BYTES } from '../privacy/cipher.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { BLINDED, DECISIONS, EVALUATED, IDS, type Journal, KEYS, settledBy, TOKENS } from './journals.ts';
-import { type Decision, type KeyBatch, NOTHING_SETTLED, type Numbered } from './messages.ts';
+import { type Decision, type KeyBatch, NOTHING_SETTLED, type Numbered, type Settlement } from './messages.ts';
 import type { JobShape } from './topics.ts';
+
+/** What the agreed settings allow in the other party's messages. */
+export interface Limits {
+  readonly blockSize: number;
+  /** How many cells each of the leader's rows has. None where its rows have no attributes at all. */
+  readonly cells: number | undefined;
+  readonly allowsRepeats: boolean;
+  readonly allowsNegatives: boolean;
+}
 
 /** Copies a journal of one party into a journal of the other, through an exchange topic. */
 export interface Channel<T extends Numbered> {
@@ -14,7 +24,7 @@ export interface Channel<T extends Numbered> {
   /** The message without what stays home. This is the only way for data to leave a party. */
   crossing(message: T): T;
   /** What is wrong with the message that is next in sequence, given the receiver's checkpoint. */
-  findFault(message: T, checkpoint: Checkpoint, blockSize: number): string | undefined;
+  findFault(message: T, checkpoint: Checkpoint, limits: Limits): string | undefined;
 }
 
 const ids: Channel<KeyBatch> = {
@@ -22,9 +32,21 @@ const ids: Channel<KeyBatch> = {
   sender: 'leader',
   outbox: KEYS,
   inbox: IDS,
-  crossing: ({ sequence, last, firstRow, keys }) => ({ sequence, last, firstRow, keys, span: null }),
-  findFault({ firstRow, keys: { ids } }, { heads }) {
+  crossing: ({ sequence, last, firstRow, keys, attributes }) => ({
+    sequence,
+    last,
+    firstRow,
+    keys,
+    span: null,
+    attributes,
+  }),
+  findFault({ firstRow, keys: { ids }, attributes }, { heads }, { cells }) {
     if (firstRow !== heads.ids.rows) return `it starts at row ${firstRow}, and row ${heads.ids.rows} is next`;
+    if (cells === undefined) {
+      if (attributes) return 'it has columns, and this job shares none';
+    } else if ((attributes?.cells.length ?? 0) !== ids.length || (attributes && !holdsCells(attributes.cells, cells))) {
+      return 'its rows do not have the columns that the join needs';
+    }
     const misfit = ids.ends.findIndex((end, row) => end === ids.start(row) || end - ids.start(row) > MAX_ID_BYTES);
     return misfit < 0 ? undefined : `the id of row ${firstRow + misfit} is empty or over ${MAX_ID_BYTES} bytes`;
   },
@@ -38,27 +60,46 @@ const metas: Channel<Decision> = {
   crossing: ({ sequence, last, block, leader, reconciled, more }) => ({
     sequence,
     last,
-    block: block && { ...block, ids: null },
+    block: block && { ...block, ids: null, negatives: null },
     leader,
     follower: NOTHING_SETTLED,
     reconciled,
     more,
   }),
-  findFault({ last, block, leader }, { heads: { keys, decisions } }, blockSize) {
-    const { joined, unmatched, duplicates, settledBefore } = leader;
+  findFault(decision, { heads: { keys, decisions } }, limits) {
+    const { last, block, leader } = decision;
+    const { joined, unmatched, duplicates, repeats, settledBefore } = leader;
     const settled = decisions.rows + settledBy(leader);
     const isUnknown = (row: number): boolean => row >= keys.rows;
     if ([joined, unmatched, duplicates].some((rows) => rows.some(isUnknown)))
       return 'it names a row that was never sent';
+    if (repeats.length > 0 && !limits.allowsRepeats) return 'it joins a row again, and in this job each joins once';
+    if (!isRising(repeats) || repeats.some((at) => at >= joined.length)) return 'its repeats are not among its pairs';
     if (settled > keys.rows || settledBefore > settled) return 'it settles more rows than there are';
     if (last && !(keys.ended && settled === keys.rows)) return 'it ends the join before every row is settled';
     if (!block) return joined.length > 0 ? 'it joins rows without a block' : undefined;
     if (block.index !== decisions.blocks) return `it plans block ${block.index}, and block ${decisions.blocks} is next`;
-    if (joined.length === 0 || joined.length > blockSize) return `its block has ${joined.length} rows`;
-    if (joined.some((row, at) => at > 0 && row <= joined[at - 1])) return "its block's rows are not in order";
-    return block.startTime < 0n || block.startTime > block.endTime ? "its block's times are not a range" : undefined;
+    if (block.startTime < 0n || block.startTime > block.endTime) return "its block's times are not a range";
+    return findFaultInRows(leader, limits);
   },
 };
+
+function findFaultInRows({ joined, unmatched: negatives, repeats }: Settlement, limits: Limits): string | undefined {
+  const rows = joined.length + negatives.length;
+  if (rows === 0 || rows > limits.blockSize) return `its block has ${rows} rows`;
+  const repeated = new Set(repeats);
+  const isOutOfOrder = (row: number, at: number): boolean =>
+    at > 0 && (row < joined[at - 1] || (row === joined[at - 1] && !repeated.has(at)));
+  if (joined.some(isOutOfOrder) || !isRising(negatives)) return "its block's rows are not in order";
+  if (negatives.length === 0) return undefined;
+  if (!limits.allowsNegatives) return 'its block has negatives, and this job has none';
+  const negative = new Set(negatives);
+  return joined.some((row) => negative.has(row)) ? 'its block has a row both as a match and as a negative' : undefined;
+}
+
+function isRising(numbers: readonly number[]): boolean {
+  return numbers.every((number, at) => at === 0 || number > numbers[at - 1]);
+}
 
 /** Carries group elements, row for row, and no times. */
 function elements(topic: 'blinded' | 'evaluated', sender: Role, journal: Journal<KeyBatch>): Channel<KeyBatch> {

@@ -17,6 +17,10 @@ const head = z.object({
 });
 export type Head = z.output<typeof head>;
 
+/** For `statsBy`: how many records have each value. Null stands for all values that have no place of their own. */
+const tally = z.array(z.object({ column: z.string(), value: z.string().nullable(), count }));
+export type Tally = z.output<typeof tally>;
+
 /** How far an exchange topic has been read. */
 const inbox = z.object({ offset: count, resends: count });
 
@@ -37,6 +41,11 @@ const join = z.object({
     .prefault({}),
   /** When the last reconciliation ended, the rows known then, and the time up to which those were all that had arrived. */
   mark: z.object({ atMs: count, rows: eachRole(count), completeMs: count }).optional(),
+  /**
+   * Where rows can repeat, the first decision that a restart reads again. It moves on to `next.from` once all the rows
+   * below `next.rows` are settled for good.
+   */
+  recall: z.object({ from: count, next: z.object({ from: count, rows: eachRole(count) }) }).optional(),
 });
 
 /** What has been published. */
@@ -50,6 +59,7 @@ const dump = z.object({
   recovered: count,
   negatives: count,
   joined: count,
+  joinedBy: tally.optional(),
   unmatched: count,
   duplicates: count,
   settledBefore: count,
@@ -72,7 +82,7 @@ const checkpoint = z.object({
       evaluated: head.prefault({}),
     })
     .prefault({}),
-  scan: z.object({ offset: count, rejected: count }).prefault({}),
+  scan: z.object({ offset: count, rejected: count, readBy: tally.optional() }).prefault({}),
   inboxes: z
     .object({
       ids: inbox.prefault({}),

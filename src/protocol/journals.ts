@@ -54,6 +54,6 @@ export const LEFTOVERS: Journal<Leftovers> = {
   covers: ({ left }) => ({ rows: left.rows.length, blocks: 0 }),
 };
 
-export function settledBy({ joined, unmatched, duplicates }: Settlement): number {
-  return joined.length + unmatched.length + duplicates.length;
+export function settledBy({ joined, repeats, unmatched, duplicates }: Settlement): number {
+  return joined.length - repeats.length + unmatched.length + duplicates.length;
 }

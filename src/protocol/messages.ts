@@ -23,7 +23,15 @@ export const Numbered = protoCodec('Numbered', numbered);
 const rawSpan = z.object({ from: uint64, to: uint64, skipped: rowColumn });
 export type RawSpan = z.output<typeof rawSpan>;
 
-const keyBatch = numbered.extend({ firstRow: uint64, keys: keyColumns, span: rawSpan.nullable() });
+const attributes = z.object({ cells: byteColumn, timeFormat: z.string().max(32), more: z.boolean() });
+export type Attributes = z.output<typeof attributes>;
+
+const keyBatch = numbered.extend({
+  firstRow: uint64,
+  keys: keyColumns,
+  span: rawSpan.nullable(),
+  attributes: attributes.nullish(),
+});
 export type KeyBatch = z.output<typeof keyBatch>;
 export const KeyBatch = protoCodec('KeyBatch', keyBatch);
 
@@ -33,6 +41,7 @@ const blockPlan = z.object({
   endTime: int64,
   idsChecksum: z.number(),
   ids: byteColumn.nullable(),
+  negatives: keyColumns.nullish(),
 });
 export type BlockPlan = z.output<typeof blockPlan>;
 
@@ -42,6 +51,7 @@ const settlement = z.object({
   duplicates: rowColumn,
   settledBefore: uint64,
   unmatchedReason: z.enum(['absent', 'window', 'horizon']),
+  repeats: rowColumn,
 });
 export type Settlement = z.output<typeof settlement>;
 export type UnmatchedReason = Settlement['unmatchedReason'];
@@ -52,6 +62,7 @@ export const NOTHING_SETTLED: Settlement = {
   duplicates: [],
   settledBefore: 0,
   unmatchedReason: 'absent',
+  repeats: [],
 };
 
 const decision = numbered.extend({
@@ -64,7 +75,7 @@ const decision = numbered.extend({
 export type Decision = z.output<typeof decision>;
 export const Decision = protoCodec('Decision', decision);
 
-const leftovers = numbered.extend({ side: z.enum(ROLES), left: keyedRows, nextDecision: uint64 });
+const leftovers = numbered.extend({ side: z.enum(ROLES), left: keyedRows, nextDecision: uint64, sampled: rowColumn });
 export type Leftovers = z.output<typeof leftovers>;
 export const Leftovers = protoCodec('Leftovers', leftovers);
 

@@ -1,14 +1,20 @@
 import type { JobLog } from '../job/job-log.ts';
+import { statsOf, type ValueStats } from '../protocol/breakdowns.ts';
 import { type Counts, countsOf, type Totals, totalsOf } from '../protocol/manifest.ts';
 import { JOB_STATES, type JobState } from '../protocol/states.ts';
+
+interface PartySummary extends Counts {
+  /** For each column of the party's `statsBy`, the join rate by value. */
+  readonly statsBy?: Record<string, ValueStats[]>;
+}
 
 /** Where a job stands. It has the counts of the parties whose logs were read: a party never sees the other's. */
 export interface Summary extends Totals {
   readonly name: string;
   readonly job: string;
   readonly state: JobState;
-  readonly leader?: Counts;
-  readonly follower?: Counts;
+  readonly leader?: PartySummary;
+  readonly follower?: PartySummary;
   /** In a private join, how many of the follower's ids the leader has evaluated. */
   readonly evaluations?: number;
 }
@@ -25,6 +31,7 @@ async function summarizeSide(job: JobLog): Promise<Summary> {
   await job.load();
   const { state } = job;
   const checkpoints = await job.checkpoints(state === 'Finished');
+  const statsBy = statsOf(...checkpoints);
   return {
     name: job.id.name,
     job: job.id.job,
@@ -33,6 +40,6 @@ async function summarizeSide(job: JobLog): Promise<Summary> {
     ...(job.created.isPrivate && {
       evaluations: checkpoints.reduce((sum, { heads }) => sum + heads.evaluated.rows, 0),
     }),
-    [job.role]: countsOf(...checkpoints),
+    [job.role]: { ...countsOf(...checkpoints), ...(statsBy && { statsBy }) },
   };
 }

@@ -3,7 +3,7 @@ import { closeSync, openSync, readSync, unlinkSync, writevSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ByteWriter } from '../batch.ts';
-import { BlockjoinError, hasCode, messageOf } from '../errors.ts';
+import { noRoom, unusableFolder } from './faults.ts';
 
 const DEFAULT_BUDGET_BYTES = 48 << 20;
 const MIN_BUCKET_BYTES = 1024;
@@ -116,9 +116,7 @@ export class Spill {
     try {
       return work((this.#file ??= namelessFile()));
     } catch (cause) {
-      if (hasCode(cause, 'DISK_FULL', 'ENOSPC', 'EDQUOT', 'EFBIG')) throw noRoom();
-      const message = `Scratch files cannot be kept in ${tmpdir()}: ${messageOf(cause)}. Set TMPDIR to another folder.`;
-      throw new BlockjoinError('ACCESS_DENIED', message, { cause });
+      throw unusableFolder(cause);
     }
   }
 }
@@ -129,9 +127,4 @@ function namelessFile(): number {
   const file = openSync(path, 'wx+', 0o600);
   unlinkSync(path);
   return file;
-}
-
-function noRoom(): BlockjoinError {
-  const advice = 'Free some, or set TMPDIR to a larger disk, and run the same command again.';
-  return new BlockjoinError('DISK_FULL', `There is no room left for scratch files in ${tmpdir()}. ${advice}`);
 }

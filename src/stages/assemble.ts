@@ -2,21 +2,29 @@ import type { ByteColumn } from '../batch.ts';
 import { type BlockContent, chainDigest } from '../blocks/meta.ts';
 import { blockIdOf } from '../blocks/names.ts';
 import { BlockjoinError } from '../errors.ts';
+import { mapBlock } from '../formats/block-payloads.ts';
+import { Breakdown } from '../formats/breakdown.ts';
 import { rowEncoder } from '../formats/row-encoder.ts';
+import type { Schema } from '../formats/schema.ts';
+import type { Job } from '../job/job.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import { KeyReader } from '../job/key-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import { RowReader } from '../job/row-reader.ts';
+import { type BlockRows, blockRowsOf, slotsOf } from '../protocol/block-rows.ts';
+import { addToTally, type ValueCounts } from '../protocol/breakdowns.ts';
 import type { Dumped } from '../protocol/checkpoint.ts';
 import { DECISIONS, TOKENS } from '../protocol/journals.ts';
-import { type Decision, idsChecksum } from '../protocol/messages.ts';
+import { type BlockPlan, type Decision, idsChecksum } from '../protocol/messages.ts';
 import type { Scratch } from '../scratch/spill.ts';
-import { type GatheredBlock, Gathering } from './gather.ts';
+import { type GatheredBlock, Gathering, type Wanted } from './gather.ts';
 import { schemaOf } from '../job/schema.ts';
 
 /** Blocks that are at hand share a scan up to this many rows, and beyond it while their rows are intermixed. */
 const SHARED_SCAN_ROWS = 32_768;
 const MAX_SCAN_ROWS = 16_000_000;
+/** A scan holds all that is wanted of neighbouring rows in memory at once, which only repeats can make much. */
+const MAX_SCAN_REPEATS = 500_000;
 const MAX_SCAN_DECISIONS = 100_000;
 
 /** A decision, carried out in memory. */
@@ -41,28 +49,40 @@ export async function* assemble(
   let lookedAt: Decision | undefined;
 
   while (!dumped.ended) {
-    const gathering = new Gathering(scratch);
+    const gathering = new Gathering(scratch, job.settings.join.negatives !== undefined);
     try {
       let end = dumped.next;
+      let repeats = 0;
       for (let mustWait = true; mustWait || end < partition.checkpoint.heads.decisions.next; end++) {
         await partition.until(({ checkpoint }) => checkpoint.heads.decisions.next > end, signal);
         if (lookedAt?.sequence !== end) lookedAt = (await planning.get(end)).message;
-        const { joined } = lookedAt[job.role];
-        const isFull = gathering.rows >= MAX_SCAN_ROWS || end - dumped.next >= MAX_SCAN_DECISIONS;
-        if (isFull || (joined.length > 0 && gathering.rows >= SHARED_SCAN_ROWS && !gathering.overlaps(joined))) break;
-        if (lookedAt.block) gathering.want(joined);
+        const wanted = wantedBy(job, lookedAt);
+        const isApart =
+          wanted && wanted.rows.length > 0 && gathering.rows >= SHARED_SCAN_ROWS && !gathering.overlaps(wanted.rows);
+        const isFull =
+          gathering.rows >= MAX_SCAN_ROWS || repeats >= MAX_SCAN_REPEATS || end - dumped.next >= MAX_SCAN_DECISIONS;
+        if (isFull || isApart) break;
+        if (wanted) gathering.want(wanted);
+        repeats += lookedAt[job.role].repeats.length;
         mustWait = lookedAt.more;
       }
 
-      const encoder = gathering.blocks > 0 ? rowEncoder(await schemaOf(job)) : undefined;
+      const schema = gathering.blocks > 0 ? await schemaOf(job) : undefined;
+      const encoder = schema && rowEncoder(schema);
       if (encoder) await gathering.collect(rows, encoder, signal);
       const firstBlock = dumped.blocks;
       for await (const { message: decision } of building.range(dumped.next, end)) {
-        const { block, leader } = decision;
-        const gathered =
-          block && encoder && gathering.take(block.index - firstBlock, leader.joined.length, encoder.header);
-        if (gathered) await checkIds(partition, decision, gathered.ids, tokens);
-        const assembled = carryOut(partition, dumped, decision, gathered);
+        const { block } = decision;
+        let assembled: Assembled = { after: countIn(job, dumped, decision) };
+        if (block && encoder) {
+          const layout = blockRowsOf(decision);
+          const number = block.index - firstBlock;
+          if (block.negatives) gathering.standIn(encoder, number, slotsOf(layout, 0), block.negatives);
+          const gathered = gathering.take(number, layout.indices.length, encoder.header);
+          await checkIds(partition, decision, gathered.ids, tokens);
+          const values = joinedValues(job, schema, decision, layout, gathered.data);
+          assembled = withBlock(partition, assembled.after, block, { ...layout, ...gathered }, values);
+        }
         dumped = assembled.after;
         yield assembled;
       }
@@ -85,33 +105,62 @@ async function checkIds(
   throw new BlockjoinError(job.role === 'leader' ? 'BAD_PEER' : 'CORRUPT', message);
 }
 
-function carryOut(
-  { job, index: partition }: Partition,
-  before: Dumped,
-  decision: Decision,
-  gathered: GatheredBlock | null | undefined,
-): Assembled {
-  const { joined, unmatched, duplicates, settledBefore } = decision[job.role];
-  const after = {
+function wantedBy({ role, settings }: Job, decision: Decision): Wanted | undefined {
+  if (!decision.block) return undefined;
+  const layout = decision.leader.unmatched.length > 0 ? blockRowsOf(decision) : undefined;
+  if (role === 'leader') return { rows: layout?.indices ?? decision.leader.joined, joined: layout?.joined };
+  // Under an expression the records of a pair have different ids, and both rows of the block get the leader's.
+  const ids = settings.join.on && decision.block.ids;
+  return { rows: decision.follower.joined, slots: layout && slotsOf(layout, 1), ids };
+}
+
+function countIn({ role }: Job, before: Dumped, decision: Decision): Dumped {
+  const { joined, repeats, unmatched, duplicates, settledBefore } = decision[role];
+  return {
     ...before,
     next: decision.sequence + 1,
     pairs: before.pairs + joined.length,
     recovered: before.recovered + (decision.reconciled ? joined.length : 0),
-    joined: before.joined + joined.length,
+    negatives: before.negatives + (decision.block ? decision.leader.unmatched.length : 0),
+    joined: before.joined + joined.length - repeats.length,
     unmatched: before.unmatched + unmatched.length,
     duplicates: before.duplicates + duplicates.length,
     settledBefore: Math.max(before.settledBefore, settledBefore),
     ended: decision.last,
   };
-  if (!decision.block || !gathered) return { after };
+}
 
-  const { index, startTime, endTime } = decision.block;
-  const { ids, data } = gathered;
-  const indices = decision.leader.joined;
+/** For `statsBy`: the values of the records that this block is the first to join. */
+function joinedValues(
+  job: Job,
+  schema: Schema,
+  decision: Decision,
+  rows: BlockRows,
+  data: Buffer,
+): ValueCounts | undefined {
+  if (!job.party.statsBy?.length) return undefined;
+  const breakdown = new Breakdown(schema, job.party.statsBy);
+  const repeats = new Set(decision[job.role].repeats);
+  const records = mapBlock(data, schema, 'A new block', (layout, payload) => ({ layout, payload }));
+  slotsOf(rows, 1).forEach((slot, pair) => {
+    if (!repeats.has(pair)) breakdown.add(records[slot].layout, records[slot].payload);
+  });
+  return breakdown.counts;
+}
+
+function withBlock(
+  { job, index: partition, checkpoint }: Partition,
+  counted: Dumped,
+  { index, startTime, endTime }: BlockPlan,
+  { data, ...rows }: BlockRows & GatheredBlock,
+  values: ValueCounts | undefined,
+): Assembled {
   const name = { name: job.id.name, partition, index, startTime, endTime };
-  const content = { ...name, ids, indices, joined: indices.map(() => 1), pairsSoFar: after.pairs };
-  return {
-    block: { content, data },
-    after: { ...after, blocks: index + 1, digest: chainDigest(before.digest, blockIdOf(name), ids) },
+  const after = {
+    ...counted,
+    ...(values && { joinedBy: addToTally(counted.joinedBy, values, checkpoint.scan.readBy ?? []) }),
+    blocks: index + 1,
+    digest: chainDigest(counted.digest, blockIdOf(name), rows.ids),
   };
+  return { block: { content: { ...name, ...rows, rowsSoFar: counted.pairs + counted.negatives }, data }, after };
 }

@@ -1,8 +1,9 @@
-import { byRole, NO_TIME, ROLES, type Role } from '../batch.ts';
+import { byRole, NO_TIME, pickKeys, ROLES, type Role } from '../batch.ts';
 import type { Transaction } from '../job/transaction.ts';
-import type { Pairs } from '../join/joiner.ts';
+import { NO_PARTNER, type Pairs } from '../join/joiner.ts';
 import { DECISIONS, settledBy } from '../protocol/journals.ts';
 import { type Decision, idsChecksum, NOTHING_SETTLED, type UnmatchedReason } from '../protocol/messages.ts';
+import type { Paired } from './paired.ts';
 
 /* How the follower puts what it has decided into its journal. */
 
@@ -12,6 +13,7 @@ type Origin = 'window' | 'reconciliation';
 
 export interface Verdicts {
   readonly unmatched: readonly number[];
+  readonly unmatchedReason: UnmatchedReason;
   readonly duplicates: readonly number[];
 }
 
@@ -23,26 +25,42 @@ function decide(transaction: Transaction, origin: Origin, decision: Partial<Omit
     for (const role of ROLES) transaction.checkpoint.join.pending.count[role] -= settledBy(whole[role]);
 }
 
-export function decideBlock(transaction: Transaction, origin: Origin, { ids, times, rows }: Pairs): void {
+/**
+ * @param unmatchedReason That of the block's negatives.
+ * @param paired Where rows can repeat.
+ */
+export function decideBlock(
+  transaction: Transaction,
+  origin: Origin,
+  block: Pairs,
+  unmatchedReason: UnmatchedReason,
+  paired?: Paired,
+): void {
+  const { ids, times, rows } = block;
   const index = transaction.checkpoint.heads.decisions.blocks;
+  const isPair = (_: number, at: number): boolean => rows.follower[at] !== NO_PARTNER;
+  const slots = rows.follower.includes(NO_PARTNER)
+    ? rows.leader.flatMap((row, at) => (isPair(row, at) ? [] : [at]))
+    : [];
+  const negatives = slots.length > 0 ? pickKeys(block, slots) : null;
+  const { leader, follower } = byRole((role) => {
+    const joined = negatives ? rows[role].filter(isPair) : rows[role];
+    return { ...NOTHING_SETTLED, joined, repeats: paired?.add(role, joined) ?? [] };
+  });
   decide(transaction, origin, {
-    block: { index, ...timeRange(times), idsChecksum: idsChecksum(ids), ids },
-    ...byRole((role) => ({ ...NOTHING_SETTLED, joined: rows[role] })),
+    block: { index, ...timeRange(times), idsChecksum: idsChecksum(ids), ids, negatives },
+    leader: negatives ? { ...leader, unmatched: slots.map((at) => rows.leader[at]), unmatchedReason } : leader,
+    follower,
     more: origin === 'reconciliation',
   });
 }
 
-export function decideVerdicts(
-  transaction: Transaction,
-  origin: Origin,
-  verdicts: Record<Role, Verdicts>,
-  unmatchedReason: UnmatchedReason,
-): void {
+export function decideVerdicts(transaction: Transaction, origin: Origin, verdicts: Record<Role, Verdicts>): void {
   const most = Math.max(...Object.values(verdicts).flatMap((each) => [each.unmatched.length, each.duplicates.length]));
   for (let from = 0; from < most; from += VERDICTS_PER_DECISION) {
     const part = (rows: readonly number[]): number[] => rows.slice(from, from + VERDICTS_PER_DECISION);
     const settlements = byRole((role) => {
-      const { unmatched, duplicates } = verdicts[role];
+      const { unmatched, unmatchedReason, duplicates } = verdicts[role];
       return { ...NOTHING_SETTLED, unmatched: part(unmatched), duplicates: part(duplicates), unmatchedReason };
     });
     decide(transaction, origin, settlements);

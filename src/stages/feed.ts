@@ -1,9 +1,11 @@
-import { pickKeys, type Role } from '../batch.ts';
+import { pickBytes, pickKeys, type Role } from '../batch.ts';
 import { KeyReader } from '../job/key-reader.ts';
 import type { Partition } from '../job/partition.ts';
-import type { Joiner } from '../join/joiner.ts';
+import type { Fed, Joiner } from '../join/joiner.ts';
+import type { NegativeSample } from '../join/negatives.ts';
 import type { Head } from '../protocol/checkpoint.ts';
 import { joinedFrom } from '../protocol/journals.ts';
+import type { KeyBatch } from '../protocol/messages.ts';
 
 /** A side that has had nothing for this long is silent. A shorter gap is only the stages before it taking turns. */
 const SILENT_AFTER_MS = 100;
@@ -12,12 +14,14 @@ const SILENT_AFTER_MS = 100;
 export class Feed {
   readonly #reader: KeyReader;
   #hasEnded = false;
+  #hasMore = false;
   #fedMs = Date.now();
 
   constructor(
     private readonly partition: Partition,
     private readonly joiner: Joiner,
     private readonly role: Role,
+    private readonly sample?: NegativeSample,
   ) {
     this.#reader = new KeyReader(partition.job, joinedFrom(role, partition.job.shape), partition.index);
   }
@@ -31,6 +35,11 @@ export class Feed {
     return this.head.rows > this.joiner.nextRow(this.role) || (this.head.ended && !this.#hasEnded);
   }
 
+  /** The party is known to have rows that have not been fed, whether or not they have come this far. */
+  get isBehind(): boolean {
+    return this.isReady || (this.#hasMore && !this.#hasEnded);
+  }
+
   /** When the side counts as silent, unless something comes first. */
   get silentFromMs(): number {
     return this.isReady ? Infinity : this.#fedMs + SILENT_AFTER_MS;
@@ -41,17 +50,11 @@ export class Feed {
     const { joiner, role } = this;
     const row = joiner.nextRow(role);
     if (row < this.head.rows) {
-      const { firstRow, keys } = (await this.#reader.batchWith(row)).message;
-      const skip = row - firstRow;
-      joiner.feed(
-        role,
-        skip === 0
-          ? keys
-          : pickKeys(
-              keys,
-              Array.from({ length: keys.ids.length - skip }, (_, at) => skip + at),
-            ),
-      );
+      const { message, timestampMs } = await this.#reader.batchWith(row);
+      const batch = { ...rowsFrom(row, message), arrivedMs: timestampMs };
+      this.sample?.observe(row, batch);
+      joiner.feed(role, batch);
+      this.#hasMore = message.attributes?.more ?? false;
     }
     if (this.head.ended && joiner.nextRow(role) === this.head.rows) {
       joiner.end(role);
@@ -59,4 +62,13 @@ export class Feed {
     }
     this.#fedMs = Date.now();
   }
+}
+
+function rowsFrom(row: number, { firstRow, keys, attributes }: KeyBatch): Fed {
+  if (row === firstRow) return { ...keys, attributes };
+  const rest = Array.from({ length: firstRow + keys.ids.length - row }, (_, at) => row - firstRow + at);
+  return {
+    ...pickKeys(keys, rest),
+    attributes: attributes && { ...attributes, cells: pickBytes(attributes.cells, rest) },
+  };
 }

@@ -1,13 +1,26 @@
-import { type ByteColumn, ByteColumnBuilder, ByteWriter } from '../batch.ts';
+import { ByteColumn, ByteColumnBuilder, ByteWriter, type Keys } from '../batch.ts';
+import { negativeRecord } from '../formats/negative-row.ts';
 import type { RowEncoder } from '../formats/row-encoder.ts';
-import type { RowReader } from '../job/row-reader.ts';
+import type { LoadedRows, RowReader } from '../job/row-reader.ts';
 import type { Scratch, Spill } from '../scratch/spill.ts';
 import { breathe } from '../waiting.ts';
 
 const BUCKET_ROWS = 65_536;
-/** A row's offset in its bucket, its block, and its slot in that block. */
+/** A row's offset in its bucket, its block, and its slot in that block with its `joined` as the lowest bit. */
 const WANT_BYTES = 12;
 const NONE = -1;
+/** One hot row can be wanted any number of times, so what is found goes to the spill by size too. */
+const SETTLE_EVERY_BYTES = 8 << 20;
+
+/** What one block needs of this party. */
+export interface Wanted {
+  readonly rows: readonly number[];
+  /** The place of each in the block, unless they are all of it. */
+  readonly slots?: readonly number[];
+  /** By slot: the ids to write in place of the records' own, and which rows are negatives. */
+  readonly ids?: ByteColumn | null;
+  readonly joined?: readonly (0 | 1)[];
+}
 
 export interface GatheredBlock {
   readonly ids: ByteColumn;
@@ -21,14 +34,22 @@ export interface GatheredBlock {
 export class Gathering {
   /** By row. */
   readonly #wanted: Spill;
+  /** Beside each want, the id that it was given, after its length. */
+  readonly #givenIds: Spill;
   /** By block: slot, id and encoded row, each of the last two after its length. */
   readonly #found: Spill;
   #blocks = 0;
   #rows = 0;
   #lowest = Infinity;
   #highest = -Infinity;
+  #unsettledBytes = 0;
 
-  constructor(scratch: Scratch) {
+  /** @param writesJoined Whether the rows have the column `joined`. */
+  constructor(
+    scratch: Scratch,
+    private readonly writesJoined = false,
+  ) {
+    this.#givenIds = scratch.spill();
     this.#wanted = scratch.spill();
     this.#found = scratch.spill();
   }
@@ -48,57 +69,59 @@ export class Gathering {
   }
 
   /** Adds a block, whose number is the count of those added before it. */
-  want(rows: readonly number[]): void {
-    for (let slot = 0; slot < rows.length; slot++) {
-      const row = rows[slot];
+  want({ rows, slots, ids, joined }: Wanted): void {
+    for (let at = 0; at < rows.length; at++) {
+      const row = rows[at];
+      const slot = slots ? slots[at] : at;
       const bucket = Math.floor(row / BUCKET_ROWS);
       const out = this.#wanted.writer(bucket);
       out.writeUint32(row - bucket * BUCKET_ROWS);
       out.writeUint32(this.#blocks);
-      out.writeUint32(slot);
+      out.writeUint32(2 * slot + (joined ? joined[slot] : 1));
+      if (ids) writeSized(this.#givenIds.writer(bucket), ids, slot);
       if (row < this.#lowest) this.#lowest = row;
       if (row > this.#highest) this.#highest = row;
     }
     this.#blocks++;
     this.#rows += rows.length;
     this.#wanted.settle();
+    if (ids) this.#givenIds.settle();
   }
 
   async collect(reader: RowReader, encoder: RowEncoder, signal: AbortSignal): Promise<void> {
     for (const bucket of this.#wanted.numbers()) {
-      const wants = new Wants(this.#wanted.take(bucket));
+      const wants = new Wants(this.#wanted.take(bucket), this.#givenIds.take(bucket));
       const base = bucket * BUCKET_ROWS;
       for (let offset = wants.nextFrom(0); offset !== NONE; ) {
         const { firstRow, keys, runs, places } = await reader.around(base + offset);
         signal.throwIfAborted();
-        const { ids } = keys;
-        for (; offset !== NONE && base + offset < firstRow + ids.length; offset = wants.nextFrom(offset + 1)) {
+        const ids = wants.ids ?? keys.ids;
+        for (; offset !== NONE && base + offset < firstRow + keys.ids.length; offset = wants.nextFrom(offset + 1)) {
           const at = base + offset - firstRow;
-          const { layout, payloads } = runs[at];
           for (let want = wants.first[offset]; want !== NONE; want = wants.next[want]) {
-            const out = this.#found.writer(wants.blockOf(want));
-            out.writeUint32(wants.slotOf(want));
-            out.writeUint32(ids.ends[at] - ids.start(at));
-            out.write(ids.bytes, ids.start(at), ids.ends[at]);
-            const lengthAt = out.claim(4);
-            const place = places[at];
-            encoder.write(
-              out,
-              layout,
-              ids.bytes,
-              ids.start(at),
-              ids.ends[at],
-              payloads.bytes,
-              payloads.start(place),
-              payloads.ends[place],
+            const block = wants.blockOf(want);
+            this.#keep(
+              encoder,
+              block,
+              wants.slotOf(want),
+              ids,
+              wants.ids ? want : at,
+              runs[at],
+              places[at],
+              wants.joinedOf(want),
             );
-            out.bytes.writeUInt32LE(out.length - lengthAt - 4, lengthAt);
           }
         }
-        this.#found.settle();
+        this.#settle();
         await breathe();
       }
     }
+  }
+
+  /** Fills the slots of a block's negatives, for which the follower has no records. */
+  standIn(encoder: RowEncoder, block: number, slots: readonly number[], { ids, times }: Keys): void {
+    const run = { layout: { format: 'json' }, payloads: ByteColumn.of(Array.from(times, negativeRecord)) } as const;
+    slots.forEach((slot, at) => this.#keep(encoder, block, slot, ids, at, run, at, 0));
   }
 
   take(block: number, rows: number, header: Buffer): GatheredBlock {
@@ -120,16 +143,71 @@ export class Gathering {
 
   close(): void {
     this.#wanted.close();
+    this.#givenIds.close();
     this.#found.close();
   }
+
+  #keep(
+    encoder: RowEncoder,
+    block: number,
+    slot: number,
+    ids: ByteColumn,
+    id: number,
+    { layout, payloads }: LoadedRows['runs'][number],
+    place: number,
+    joined: 0 | 1,
+  ): void {
+    const out = this.#found.writer(block);
+    out.writeUint32(slot);
+    writeSized(out, ids, id);
+    const lengthAt = out.claim(4);
+    const flag = this.writesJoined ? joined : undefined;
+    encoder.write(
+      out,
+      layout,
+      ids.bytes,
+      ids.start(id),
+      ids.ends[id],
+      payloads.bytes,
+      payloads.start(place),
+      payloads.ends[place],
+      flag,
+    );
+    out.bytes.writeUInt32LE(out.length - lengthAt - 4, lengthAt);
+    this.#unsettledBytes += out.length - lengthAt;
+    if (this.#unsettledBytes > SETTLE_EVERY_BYTES) this.#settle();
+  }
+
+  #settle(): void {
+    this.#found.settle();
+    this.#unsettledBytes = 0;
+  }
+}
+
+function writeSized(out: ByteWriter, column: ByteColumn, index: number): void {
+  out.writeUint32(column.ends[index] - column.start(index));
+  out.write(column.bytes, column.start(index), column.ends[index]);
+}
+
+function readSized(bytes: Buffer): ByteColumn {
+  const column = new ByteColumnBuilder(bytes.length);
+  for (let at = 0; at < bytes.length; at += 4 + bytes.readUInt32LE(at))
+    column.push(bytes, at + 4, at + 4 + bytes.readUInt32LE(at));
+  return column.build();
 }
 
 /** The wants of one bucket, linked into a list for each row. */
 class Wants {
   readonly first = new Int32Array(BUCKET_ROWS).fill(NONE);
   readonly next: Int32Array;
+  /** By want, where they were given. */
+  readonly ids: ByteColumn | undefined;
 
-  constructor(private readonly bytes: Buffer) {
+  constructor(
+    private readonly bytes: Buffer,
+    givenIds: Buffer,
+  ) {
+    this.ids = givenIds.length > 0 ? readSized(givenIds) : undefined;
     this.next = new Int32Array(bytes.length / WANT_BYTES);
     for (let want = 0; want < this.next.length; want++) {
       const offset = bytes.readUInt32LE(want * WANT_BYTES);
@@ -149,6 +227,10 @@ class Wants {
   }
 
   slotOf(want: number): number {
-    return this.bytes.readUInt32LE(want * WANT_BYTES + 8);
+    return this.bytes.readUInt32LE(want * WANT_BYTES + 8) >>> 1;
+  }
+
+  joinedOf(want: number): 0 | 1 {
+    return this.bytes[want * WANT_BYTES + 8] & 1 ? 1 : 0;
   }
 }

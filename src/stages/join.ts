@@ -1,17 +1,23 @@
 import type { Observable } from 'rxjs';
 import { byRole, peerOf, ROLES, type Role } from '../batch.ts';
-import { loadJoinState, type SavedJoin } from '../job/join-state.ts';
+import { attributionOptionsOf, cellsOf } from '../config/attribution.ts';
+import { loadSavedJoin } from '../job/join-state.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Change } from '../job/transaction.ts';
-import type { Supply } from '../join/joiner.ts';
-import { WindowJoiner } from '../join/window-joiner.ts';
+import { AttributionJoiner, type AttributionOptions, attributionSnapshot } from '../join/attribution-joiner.ts';
+import type { Joiner, Moment, Supply } from '../join/joiner.ts';
+import { NegativeSample } from '../join/negatives.ts';
+import type { SortedStore } from '../join/sorted-store.ts';
+import { WindowJoiner, windowSnapshot } from '../join/window-joiner.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
+import { DiskStore } from '../scratch/disk-store.ts';
 import type { Scratch } from '../scratch/spill.ts';
 import { breathe } from '../waiting.ts';
 import { Feed } from './feed.ts';
 import { commitTo, drain, paced } from './flow.ts';
-import { Harvest } from './harvest.ts';
+import { Harvest, type Joining } from './harvest.ts';
 import { pendingLeftovers } from './leftovers.ts';
+import { Paired } from './paired.ts';
 import { reconcile } from './reconcile.ts';
 
 /** On a backlog, commit after this many rows. */
@@ -21,9 +27,16 @@ const COMMIT_WITHIN_MS = 1000;
 
 /** The follower's join of one partition. It picks the side to read, so it is a pull loop that emits its commits. */
 export function join(partition: Partition, scratch: Scratch): Observable<never> {
-  async function* changes(signal: AbortSignal): AsyncGenerator<Change> {
+  async function* changes(signal: AbortSignal): AsyncGenerator<Change, void> {
     if (partition.checkpoint.heads.decisions.ended) return;
-    yield* new JoinLoop(partition, scratch, await loadJoinState(partition.job, partition.index, true)).run(signal);
+    const options = attributionOptionsOf(partition.job.settings);
+    if (!options) return yield* new JoinLoop(partition, scratch, await restoreWindow(partition)).run(signal);
+    const store = new DiskStore();
+    try {
+      yield* new JoinLoop(partition, scratch, await restoreAttribution(partition, options, store)).run(signal);
+    } finally {
+      await store.close();
+    }
   }
   // One at a time: a reconciliation reads what the commits before it wrote.
   return paced(changes, 1).pipe(
@@ -32,10 +45,26 @@ export function join(partition: Partition, scratch: Scratch): Observable<never> 
   );
 }
 
+async function restoreWindow({ job, index }: Partition): Promise<Joining> {
+  const saved = await loadSavedJoin(job, index, windowSnapshot);
+  return { joiner: new WindowJoiner(job.settings.join, saved?.snapshot), saved };
+}
+
+async function restoreAttribution(
+  partition: Partition,
+  options: AttributionOptions,
+  store: SortedStore,
+): Promise<Joining> {
+  const saved = await loadSavedJoin(partition.job, partition.index, attributionSnapshot);
+  const paired = await Paired.recall(partition);
+  const restored = saved && { snapshot: saved.snapshot, paired: paired.with(saved.open) };
+  return { joiner: new AttributionJoiner(options, store, restored), saved, paired };
+}
+
 type JoinCheckpoint = Checkpoint['join'];
 
 class JoinLoop {
-  readonly #joiner: WindowJoiner;
+  readonly #joiner: Joiner;
   readonly #feeds: Record<Role, Feed>;
   readonly #harvest: Harvest;
   #mark: NonNullable<JoinCheckpoint['mark']>;
@@ -45,12 +74,14 @@ class JoinLoop {
   constructor(
     private readonly partition: Partition,
     private readonly scratch: Scratch,
-    saved: SavedJoin | undefined,
+    joining: Joining,
   ) {
     const { job, checkpoint } = partition;
-    this.#joiner = new WindowJoiner(job.settings.join, saved?.snapshot);
-    this.#feeds = byRole((role) => new Feed(partition, this.#joiner, role));
-    this.#harvest = new Harvest(this.#joiner, job.settings, saved);
+    const { negatives } = job.settings.join;
+    const sample = negatives && new NegativeSample(negatives, cellsOf(job.settings.join).leader);
+    this.#joiner = joining.joiner;
+    this.#feeds = byRole((role) => new Feed(partition, this.#joiner, role, role === 'leader' ? sample : undefined));
+    this.#harvest = new Harvest(joining, job, sample);
     this.#mark = checkpoint.join.mark ?? this.#markNow();
     this.#waiting = checkpoint.join.waiting;
   }
@@ -59,7 +90,10 @@ class JoinLoop {
     const joiner = this.#joiner;
     for (;;) {
       const nowMs = Date.now();
-      const needs = joiner.advance(byRole((role) => this.#supply(role, nowMs)));
+      const needs = joiner.advance(
+        byRole((role) => this.#supply(role, nowMs)),
+        this.#momentAt(nowMs),
+      );
       if (joiner.done) return yield* this.#finish();
       const ready = needs.filter((role) => this.#feeds[role].isReady);
 
@@ -74,7 +108,7 @@ class JoinLoop {
       }
 
       for (const role of ready) await this.#feeds[role].feed();
-      if (ready.length > 0) await breathe();
+      if (ready.length > 0 || joiner.wakeAtMs <= nowMs) await breathe();
       else
         await this.partition.until(() => needs.some((role) => this.#feeds[role].isReady), signal, this.#idleMs(nowMs));
       signal.throwIfAborted();
@@ -86,6 +120,11 @@ class JoinLoop {
     return this.#isRoundDue(nowMs) && this.#mustDrain(peerOf(role)) ? 'ignored' : 'silent';
   }
 
+  #momentAt(nowMs: number): Moment {
+    const { scannedMs, receivedMs } = this.partition.state;
+    return { nowMs, completeMs: Math.min(scannedMs, receivedMs), behind: byRole((role) => this.#feeds[role].isBehind) };
+  }
+
   #noteWaiting(sides: Role[]): void {
     if (String(sides) === String(this.#waiting?.for ?? [])) return;
     this.#waiting = sides.length > 0 ? { for: sides, sinceMs: Date.now() } : undefined;
@@ -93,8 +132,9 @@ class JoinLoop {
 
   #commitAtMs(isIdle: boolean): number {
     const { position, waiting } = this.partition.checkpoint.join;
-    const rows = ROLES.reduce((sum, role) => sum + this.#joiner.position(role) - position[role], 0);
-    const isBlockWaiting = this.#harvest.hasBlocks && (isIdle || rows === 0);
+    const read = ROLES.reduce((sum, role) => sum + this.#joiner.position(role) - position[role], 0);
+    const rows = Math.max(read, this.#harvest.verdicts);
+    const isBlockWaiting = this.#harvest.hasBlocks && (isIdle || read === 0);
     if (isBlockWaiting || rows >= Math.max(COMMIT_EVERY_ROWS, this.partition.job.settings.blocks.size)) return 0;
     return rows > 0 || waiting?.sinceMs !== this.#waiting?.sinceMs ? this.#committedMs + COMMIT_WITHIN_MS : Infinity;
   }
@@ -102,7 +142,9 @@ class JoinLoop {
   /** How long the loop can sleep if nothing arrives: until the first deadline that it has not yet acted on. */
   #idleMs(actedMs: number): number {
     const silences = ROLES.map((role) => this.#feeds[role].silentFromMs);
-    const others = this.#joiner.restoring ? [] : [this.#harvest.cutAtMs, this.#commitAtMs(true), this.#roundAtMs];
+    const others = this.#joiner.restoring
+      ? []
+      : [this.#harvest.cutAtMs, this.#commitAtMs(true), this.#roundAtMs, this.#joiner.wakeAtMs];
     return Math.max(0, Math.min(...[...silences, ...others].filter((atMs) => atMs > actedMs)) - Date.now());
   }
 
@@ -136,18 +178,18 @@ class JoinLoop {
   }
 
   #markNow(): NonNullable<JoinCheckpoint['mark']> {
-    const { scannedMs, receivedMs } = this.partition.state;
-    const rows = byRole((role) => this.#feeds[role].head.rows);
-    return { atMs: Date.now(), rows, completeMs: Math.min(scannedMs, receivedMs) };
+    const { nowMs, completeMs } = this.#momentAt(Date.now());
+    return { atMs: nowMs, rows: byRole((role) => this.#feeds[role].head.rows), completeMs };
   }
 
   async *#reconcileOpenJob(): AsyncGenerator<Change> {
     yield this.#commit();
     const { leader, follower } = this.partition.checkpoint.join.pending.count;
-    if (leader + follower > 0) {
+    const joiner = this.#joiner;
+    if (joiner instanceof WindowJoiner && leader + follower > 0) {
       // A leftover's partner may be held in the window, and its twin may be in the open block. The round must see both.
       for await (const { ids } of pendingLeftovers(this.partition)) {
-        for (let at = 0; at < ids.length; at++) this.#joiner.release(ids.bytes, ids.start(at), ids.ends[at]);
+        for (let at = 0; at < ids.length; at++) joiner.release(ids.bytes, ids.start(at), ids.ends[at]);
       }
       this.#harvest.cut();
       yield this.#commit();
@@ -170,7 +212,7 @@ class JoinLoop {
     this.#harvest.gather();
     this.#harvest.cut();
     yield this.#commit();
-    yield* reconcile(this.partition, this.scratch, Infinity);
+    if (this.#joiner instanceof WindowJoiner) yield* reconcile(this.partition, this.scratch, Infinity);
     yield (transaction) => this.#harvest.sayProgress(transaction, true);
   }
 }

@@ -4,6 +4,7 @@ import type { Partition } from '../job/partition.ts';
 import type { Transaction } from '../job/transaction.ts';
 import { BitSet } from '../join/bit-set.ts';
 import type { KeyedRows } from '../join/joiner.ts';
+import type { NegativeSample } from '../join/negatives.ts';
 import { DECISIONS, LEFTOVERS } from '../protocol/journals.ts';
 import type { Settlement } from '../protocol/messages.ts';
 
@@ -11,7 +12,13 @@ import type { Settlement } from '../protocol/messages.ts';
 
 const ROWS_PER_MESSAGE = 16_384;
 
-export function keepLeftovers(transaction: Transaction, side: Role, leftovers: KeyedRows): void {
+/** @param sample For the leader's rows, in a job with negatives. */
+export function keepLeftovers(
+  transaction: Transaction,
+  side: Role,
+  leftovers: KeyedRows,
+  sample?: NegativeSample,
+): void {
   const { heads, join } = transaction.checkpoint;
   const { count, lowestRow } = join.pending;
   for (let from = 0; from < leftovers.rows.length; from += ROWS_PER_MESSAGE) {
@@ -30,6 +37,7 @@ export function keepLeftovers(transaction: Transaction, side: Role, leftovers: K
       side,
       left,
       nextDecision: heads.decisions.next,
+      sampled: sample ? rows.filter((row) => sample.has(row)) : [],
     }));
     lowestRow[side] = Math.min(count[side] > 0 ? lowestRow[side] : Infinity, ...rows);
     count[side] += rows.length;
@@ -41,6 +49,8 @@ export interface Pending extends KeyedRows {
   /** The number of the message that they are in, and when that reached the log. */
   readonly sequence: number;
   readonly arrivedMs: number;
+  /** The rows of that message that become negatives if they end unmatched. */
+  readonly sampled: readonly number[];
 }
 
 /** The leftovers that have no verdict yet, oldest first. */
@@ -48,7 +58,7 @@ export async function* pendingLeftovers({ job, index, checkpoint }: Partition): 
   const { heads, join } = checkpoint;
   let settled: Record<Role, BitSet> | undefined;
   for await (const stored of new JournalReader(job, LEFTOVERS, index).range(join.pending.from, heads.leftovers.next)) {
-    const { side, left, sequence, nextDecision } = stored.message;
+    const { side, left, sequence, nextDecision, sampled } = stored.message;
     if (!settled) {
       settled = byRole(() => new BitSet());
       for await (const { message } of new JournalReader(job, DECISIONS, index).range(
@@ -62,7 +72,7 @@ export async function* pendingLeftovers({ job, index, checkpoint }: Partition): 
     const open: number[] = [];
     for (let at = 0; at < left.rows.length; at++) if (!gone.has(left.rows[at])) open.push(at);
     const keys = open.length === left.rows.length ? left.keys : pickKeys(left.keys, open);
-    yield { ...keys, rows: open.map((at) => left.rows[at]), side, sequence, arrivedMs: stored.timestampMs };
+    yield { ...keys, rows: open.map((at) => left.rows[at]), side, sequence, arrivedMs: stored.timestampMs, sampled };
   }
 }
 

@@ -1,5 +1,5 @@
-import { type Batch, pickBytes, pickKeys } from '../batch.ts';
-import type { Admitted } from '../formats/admit.ts';
+import { type Batch, type ByteColumn, pickBatch } from '../batch.ts';
+import type { Joinable } from '../formats/join-columns.ts';
 import type { JobLog } from '../job/job-log.ts';
 import type { Write } from '../log/log.ts';
 import { partitionOf } from '../log/partitioner.ts';
@@ -10,25 +10,25 @@ import { rejectMessage } from '../protocol/rejects.ts';
 const PACKED_BYTES = 1 << 20;
 
 /** The messages that add some records to a job: packed batches for the raw topic, and the rejects. */
-export function pack(job: JobLog, { batch, rejects }: Omit<Admitted, 'kept'>, schemaChecksum: number): Write[] {
-  const writes = byPartition(batch, job.created.partitions).map((parts, partition) => ({
+export function pack(job: JobLog, { batch, partitionKeys, rejects }: Joinable, schemaChecksum: number): Write[] {
+  const writes = byPartition(batch, partitionKeys, job.created.partitions).map((parts, partition) => ({
     at: job.at('raw', partition),
     messages: parts.map((part) => packedMessage(part, schemaChecksum, 0)),
   }));
   if (rejects.length === 0) return writes;
   // The count travels with the records, so a worker's accounts include it.
-  writes[0].messages.push(packedMessage(pick(batch, []), schemaChecksum, rejects.length));
+  writes[0].messages.push(packedMessage(pickBatch(batch, []), schemaChecksum, rejects.length));
   return [...writes, { at: job.at('rejects'), messages: rejects.map(rejectMessage) }];
 }
 
-function byPartition(batch: Batch, partitions: number): Batch[][] {
+function byPartition(batch: Batch, keys: ByteColumn, partitions: number): Batch[][] {
   const { ids, payloads } = batch;
   if (partitions === 1 && ids.length > 0 && payloads.bytes.length <= 2 * PACKED_BYTES) return [[batch]];
 
   const parts = Array.from({ length: partitions }, (): number[][] => []);
   const openBytes = new Float64Array(partitions).fill(Infinity);
   for (let at = 0; at < ids.length; at++) {
-    const partition = partitionOf(ids.bytes, ids.start(at), ids.ends[at], partitions);
+    const partition = partitionOf(keys.bytes, keys.start(at), keys.ends[at], partitions);
     const own = parts[partition];
     if (openBytes[partition] >= PACKED_BYTES) {
       own.push([]);
@@ -37,9 +37,5 @@ function byPartition(batch: Batch, partitions: number): Batch[][] {
     own[own.length - 1].push(at);
     openBytes[partition] += payloads.ends[at] - payloads.start(at);
   }
-  return parts.map((own) => own.map((indices) => pick(batch, indices)));
-}
-
-function pick(batch: Batch, indices: readonly number[]): Batch {
-  return { ...pickKeys(batch, indices), layout: batch.layout, payloads: pickBytes(batch.payloads, indices) };
+  return parts.map((own) => own.map((indices) => pickBatch(batch, indices)));
 }

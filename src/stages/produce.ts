@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { mergeMap, type Observable } from 'rxjs';
+import { joinColumnsOf, partitioningWarning } from '../config/attribution.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import { type Admitted, admit } from '../formats/admit.ts';
+import { readJoinColumns } from '../formats/join-columns.ts';
 import type { Records, Reject } from '../formats/records.ts';
 import type { Schema } from '../formats/schema.ts';
 import { Survey } from '../formats/survey.ts';
@@ -144,12 +146,15 @@ export class Producer {
     let rejects: Reject[] = [];
     for (const each of records) {
       const { admitted, schema } = await this.#admit(each, mustSurvey);
-      if (!this.options.dryRun) writes.push(...pack(job, admitted, schemaChecksum(schema)));
-      added += admitted.kept.length;
-      rejects = rejects.concat(admitted.rejects);
+      const joinable = readJoinColumns(schema, joinColumnsOf(job.settings.join, job.role), each, admitted);
+      if (!this.options.dryRun) writes.push(...pack(job, joinable, schemaChecksum(schema)));
+      added += joinable.kept.length;
+      rejects = rejects.concat(joinable.rejects);
     }
     if (bookmarks) writes.push({ at: this.sources.at, messages: bookmarks(rejects.length) });
-    const warnings = records.flatMap((each) => each.warnings ?? []);
+    const warnings = records
+      .flatMap((each) => each.warnings ?? [])
+      .concat(partitioningWarning(job.settings.join) ?? []);
     return { writes, counts: { added, rejected: rejects.length, rejects, warnings } };
   }
 

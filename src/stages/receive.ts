@@ -1,4 +1,5 @@
 import { defer, type Observable } from 'rxjs';
+import { limitsOf } from '../config/attribution.ts';
 import { BlockjoinError, hasCode, messageOf } from '../errors.ts';
 import type { Partition } from '../job/partition.ts';
 import { followPages } from '../job/reading.ts';
@@ -83,7 +84,7 @@ function acceptor<T extends Numbered>(
           inbox.resends++;
           isAwaitingResend = true;
         } else if (message && !head.ended && message.sequence === head.next) {
-          const fault = channel.findFault(message, checkpoint, job.settings.blocks.size);
+          const fault = channel.findFault(message, checkpoint, limitsOf(job.settings));
           if (fault) {
             const where = `offset ${offset} of partition ${index} of ${job.topics.exchange(channel.topic)}`;
             throw new BlockjoinError('BAD_PEER', `The ${job.peer}'s message at ${where} is refused: ${fault}.`);

@@ -1,15 +1,18 @@
-import { type ByteColumn, byRole, ROLES, type Role } from '../batch.ts';
+import { type ByteColumn, byRole, pickBytes, ROLES, type Role } from '../batch.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Change } from '../job/transaction.ts';
 import { BitSet } from '../join/bit-set.ts';
 import { BlockCutter, inLeaderOrder } from '../join/block-cutter.ts';
 import { hashId } from '../join/id-table.ts';
+import type { Pairs } from '../join/joiner.ts';
+import { asNegatives } from '../join/negatives.ts';
 import { resolveLeftovers } from '../join/reconcile.ts';
 import { KeySpill } from '../scratch/key-spill.ts';
 import type { Scratch } from '../scratch/spill.ts';
+import { blockRowsOf, slotsOf } from '../protocol/block-rows.ts';
 import { DECISIONS } from '../protocol/journals.ts';
-import { MAX_BLOCK_ID_BYTES } from '../protocol/messages.ts';
+import { MAX_BLOCK_ID_BYTES, type UnmatchedReason } from '../protocol/messages.ts';
 import { breathe } from '../waiting.ts';
 import { decideBlock, decideVerdicts } from './decisions.ts';
 import { pendingLeftovers } from './leftovers.ts';
@@ -47,8 +50,9 @@ class Round {
   /** By the hash of the id, tagged with the number of their message. */
   readonly #leftovers: Record<Role, KeySpill>;
   readonly #joined: KeySpill;
-  /** By the leader's row, tagged with the follower's. */
+  /** By the leader's row, tagged with the follower's. Negatives are among them. */
   readonly #pairs: KeySpill;
+  readonly #sampled = new BitSet();
   readonly #buckets: number;
   /** A bit for the hash of each leftover, which keeps most of the ids already joined off the disk. */
   readonly #filter = new BitSet();
@@ -79,6 +83,7 @@ class Round {
     for await (const pending of pendingLeftovers(this.partition)) {
       const { side, rows, ids, sequence, arrivedMs } = pending;
       if (arrivedMs >= this.expiredBeforeMs) this.#expiredBefore = Math.min(this.#expiredBefore, sequence);
+      for (const row of pending.sampled) this.#sampled.add(row);
       this.#leftovers[side].add(
         pending,
         rows,
@@ -99,8 +104,9 @@ class Round {
     for await (const { message } of new JournalReader(job, DECISIONS, index).retained(
       checkpoint.heads.decisions.next,
     )) {
-      const ids = message.block?.ids;
-      if (!ids) continue;
+      const { block } = message;
+      if (!block?.ids) continue;
+      const ids = block.negatives ? pickBytes(block.ids, slotsOf(blockRowsOf(message), 1)) : block.ids;
       this.#joined.add(
         { ids, times: new BigInt64Array(ids.length) },
         message.leader.joined,
@@ -116,27 +122,23 @@ class Round {
 
   /** Duplicates are committed before any pair. Were it the other way, a crash could leave a repeat to be paired. */
   async *resolve(): AsyncGenerator<Change> {
-    const reason = this.expiredBeforeMs === Infinity ? 'absent' : 'horizon';
     for (let bucket = 0; bucket < this.#buckets; bucket++) {
       const leftovers = byRole((role) => this.#leftovers[role].take(bucket));
       const { pairs, duplicates, alone } = resolveLeftovers(leftovers, this.#joined.take(bucket).ids);
-      const { leader, follower } = pairs.rows;
-      this.#pairs.add(
-        pairs,
-        leader,
-        (at) => follower[at],
-        (at) => Math.floor(leader[at] / BUCKET_KEYS),
-      );
+      const negatives: number[] = [];
       const verdicts = byRole((role) => {
         const { rows, tags } = leftovers[role];
         const unmatched: number[] = [];
         for (const at of alone[role]) {
-          if (tags[at] < this.#expiredBefore) unmatched.push(rows[at]);
-          else this.#keepPending(role, rows[at], tags[at]);
+          if (tags[at] >= this.#expiredBefore) this.#keepPending(role, rows[at], tags[at]);
+          else if (role === 'leader' && this.#sampled.has(rows[at])) negatives.push(at);
+          else unmatched.push(rows[at]);
         }
-        return { unmatched, duplicates: duplicates[role] };
+        return { unmatched, unmatchedReason: this.#reason, duplicates: duplicates[role] };
       });
-      yield (transaction) => decideVerdicts(transaction, 'reconciliation', verdicts, reason);
+      this.#keepForBlocks(pairs);
+      if (negatives.length > 0) this.#keepForBlocks(asNegatives(leftovers.leader, negatives));
+      yield (transaction) => decideVerdicts(transaction, 'reconciliation', verdicts);
       await breathe();
     }
   }
@@ -148,7 +150,7 @@ class Round {
       const { ids, times, rows, tags } = this.#pairs.take(bucket);
       const blocks = cutter.add(inLeaderOrder({ ids, times, rows: { leader: rows, follower: tags } }));
       if (bucket === buckets.at(-1)) blocks.push(...cutter.cut());
-      yield (transaction) => blocks.forEach((block) => decideBlock(transaction, 'reconciliation', block));
+      yield (transaction) => blocks.forEach((block) => decideBlock(transaction, 'reconciliation', block, this.#reason));
       await breathe();
     }
   }
@@ -159,6 +161,20 @@ class Round {
 
   release(): void {
     for (const spill of [...ROLES.map((role) => this.#leftovers[role]), this.#joined, this.#pairs]) spill.close();
+  }
+
+  get #reason(): UnmatchedReason {
+    return this.expiredBeforeMs === Infinity ? 'absent' : 'horizon';
+  }
+
+  #keepForBlocks(pairs: Pairs): void {
+    const { leader, follower } = pairs.rows;
+    this.#pairs.add(
+      pairs,
+      leader,
+      (at) => follower[at],
+      (at) => Math.floor(leader[at] / BUCKET_KEYS),
+    );
   }
 
   #keepPending(role: Role, row: number, sequence: number): void {

@@ -61,6 +61,7 @@ async function trim(partition: Partition, oldBeforeMs: number): Promise<void> {
     const { from } = join.pending;
     const oldest = from < heads.leftovers.next ? await new JournalReader(job, LEFTOVERS, index).get(from) : undefined;
     decisionsNeeded = Math.min(dump.next, peer.wanted.metas ?? 0, oldest?.message.nextDecision ?? Infinity);
+    decisionsNeeded = Math.min(decisionsNeeded, join.recall?.from ?? Infinity);
     await trimBehind(job.log, job.at(LEFTOVERS.topic, index), numberedUpTo(from));
     await trimBehind(job.log, job.at(IDS.topic, index), rowsUpTo(join.reloadFrom.leader));
   }

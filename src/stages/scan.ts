@@ -5,6 +5,7 @@ import type { Partition } from '../job/partition.ts';
 import { IDLE_WAIT_MS } from '../job/reading.ts';
 import type { Change } from '../job/transaction.ts';
 import type { Entry, Page } from '../log/log.ts';
+import { addToTally } from '../protocol/breakdowns.ts';
 import { KEYS } from '../protocol/journals.ts';
 import { rejectMessage } from '../protocol/rejects.ts';
 import { commitTo, drain, paced, step } from './flow.ts';
@@ -79,13 +80,16 @@ function shortened(page: Page): Page {
   return count < 0 ? page : { ...page, entries: page.entries.slice(0, count), next: page.entries[count].offset };
 }
 
-function record({ next, last, accepted, rejects, rejectedEarlier }: Scanned): Change {
+function record({ next, last, cut, caughtUpMs, accepted, rejects, rejectedEarlier }: Scanned): Change {
   return (transaction) => {
     const { scan, heads } = transaction.checkpoint;
     if (accepted || last) {
       const { keys, span } = accepted ?? { keys: { ids: ByteColumn.of([]), times: new BigInt64Array() }, span: null };
-      transaction.append(KEYS, (sequence) => ({ sequence, last, firstRow: heads.keys.rows, keys, span }));
+      const more = caughtUpMs === undefined || cut !== Infinity;
+      const attributes = accepted?.attributes && { ...accepted.attributes, more };
+      transaction.append(KEYS, (sequence) => ({ sequence, last, firstRow: heads.keys.rows, keys, span, attributes }));
     }
+    if (accepted?.values) scan.readBy = addToTally(scan.readBy, accepted.values);
     transaction.write('rejects', rejects.map(rejectMessage));
     scan.rejected += rejects.length + rejectedEarlier;
     scan.offset = next;

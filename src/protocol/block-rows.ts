@@ -1,0 +1,22 @@
+import type { Decision } from './messages.ts';
+
+/** The rows of a block, as its meta lists them. */
+export interface BlockRows {
+  /** The leader's row. */
+  readonly indices: readonly number[];
+  /** 1 for a pair, 0 for a negative. */
+  readonly joined: readonly (0 | 1)[];
+}
+
+/** In a decision with a block, the leader's unmatched rows are its negatives. They take their places among the pairs. */
+export function blockRowsOf({ leader: { joined: pairs, unmatched: negatives } }: Decision): BlockRows {
+  if (negatives.length === 0) return { indices: pairs, joined: pairs.map(() => 1) };
+  const indices = [...pairs, ...negatives].sort((a, b) => a - b);
+  const isNegative = new Set(negatives);
+  return { indices, joined: indices.map((row) => (isNegative.has(row) ? 0 : 1)) };
+}
+
+/** The places in the block of its pairs, or of its negatives. */
+export function slotsOf({ joined }: BlockRows, wanted: 0 | 1): number[] {
+  return joined.flatMap((flag, slot) => (flag === wanted ? [slot] : []));
+}
