@@ -6,7 +6,6 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { IDS, KEYS } from '../protocol/journals.ts';
 import { compareIds, compareWithJoined, describeIds } from './id-shapes.ts';
 import { sampleBlocks, sampleIds } from './samples.ts';
-import { isPrivate } from './terms.ts';
 import { describeDisjointPeriods } from './timing.ts';
 import { grouped } from './words.ts';
 
@@ -27,14 +26,12 @@ export interface Evidence {
 
 export async function likelyCauses(job: JobLog, { checkpoints, measured, matches }: Evidence): Promise<string[]> {
   const { role } = job;
-  const rowsOf = (journal: 'keys' | 'ids'): number =>
-    checkpoints.reduce((sum, { heads }) => sum + heads[journal].rows, 0);
-  const possible = role === 'follower' ? Math.min(rowsOf('keys'), rowsOf('ids')) : rowsOf('keys');
+  const possible = checkpoints.reduce((sum, checkpoint) => sum + possibleMatches(job, checkpoint), 0);
   if (job.state === 'Init' || matches >= LOW_RATE * possible) return [];
 
   const [own, theirs, blocks] = await Promise.all([
     sampleIds(job, KEYS),
-    role === 'follower' && !isPrivate(job) ? sampleIds(job, IDS) : [],
+    role === 'follower' && !job.created.isPrivate ? sampleIds(job, IDS) : [],
     sampleBlocks(job, 0),
   ]);
   const joinedIds = [...new Set(blocks.flatMap(({ exampleIds }) => exampleIds.map(String)))];
@@ -58,8 +55,14 @@ export async function likelyCauses(job: JobLog, { checkpoints, measured, matches
   ];
 }
 
+/** The most that there could be so far. Rows that the joiner has yet to reach say nothing either way. */
+function possibleMatches({ role }: JobLog, { heads, join: { position } }: Checkpoint): number {
+  if (role === 'leader') return heads.keys.rows;
+  return Math.min(heads.keys.rows, heads.ids.rows, Math.max(position.leader, position.follower));
+}
+
 function whyUnseen(job: JobLog): string {
-  return isPrivate(job)
+  return job.created.isPrivate
     ? `In a private join neither party sees the other's ids, so ask how the ${peerOf(job.role)} writes its own.`
     : "The leader never sees the follower's ids; the follower's `blockjoin explain` compares the two.";
 }

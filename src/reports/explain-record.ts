@@ -14,7 +14,6 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { DECISIONS, IDS, type Journal, KEYS } from '../protocol/journals.ts';
 import type { KeyBatch } from '../protocol/messages.ts';
 import { Rejected } from '../protocol/rejects.ts';
-import { isPrivate } from './terms.ts';
 import { leftOutBy, type Reason } from './verdicts.ts';
 import { grouped } from './words.ts';
 
@@ -188,7 +187,7 @@ async function describeAbsence({ job, partition, checkpoint }: Place, id: Buffer
 
 /** Only the follower has the other party's ids, and in a private join not even it. */
 async function describePartner(place: Place, id: Buffer): Promise<string[]> {
-  if (place.job.role === 'leader' || isPrivate(place.job)) return [];
+  if (place.job.role === 'leader' || place.job.created.isPrivate) return [];
   const partner = (await findId(place, IDS, id)).at(0);
   if (partner) return [`The leader has this id, as its record ${grouped(partner.index)}.`];
   return place.checkpoint.heads.ids.ended ? [] : ['The leader has not sent this id so far.'];

@@ -14,7 +14,6 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { type Counts, countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
 import type { JobState } from '../protocol/states.ts';
 import { likelyCauses } from './causes.ts';
-import { windowTerms } from './terms.ts';
 import { describeClocks, describeMisses, describeOrder, missedByWindow, type WindowFacts } from './timing.ts';
 import { describeWaits, type Wait, waitsOf } from './waits.ts';
 import { counted, grouped, percent } from './words.ts';
@@ -40,13 +39,14 @@ export interface Explanation {
 
 /** Reads checkpoints and small samples, so it costs the same on a job of any size, and needs no worker. */
 export async function explain(job: JobLog): Promise<Explanation> {
-  await job.load();
+  const { terms } = await job.load();
   const { role, state } = job;
   const [checkpoints, measured] = await Promise.all([job.checkpoints(state === 'Finished'), loadMeasurements(job)]);
   const counts = countsOf(...checkpoints);
   const { pairs, recovered } = totalsOf(...checkpoints);
   const window: WindowFacts = {
-    ...windowTerms(job),
+    maxMatchingWindow: Number(terms['join.maxMatchingWindow']),
+    reconciles: terms['join.reconcile'] === 'true',
     recovered,
     isOver: checkpoints.every(({ dump }) => dump.ended),
   };

@@ -12,6 +12,8 @@ interface Habit {
   /** Completes "ids that …". */
   readonly does: string;
   readonly shows: RegExp;
+  /** What the other party's ids must be like for the habit to be what stands between them. */
+  readonly against?: RegExp;
   /** The id without the habit, where nothing was lost by it. */
   readonly undo?: (id: string) => string;
   readonly cure: string;
@@ -20,6 +22,8 @@ interface Habit {
 const normalize = (way: string): string =>
   `Have both parties add ${way} to join.normalizeIds (--normalize-ids ${way}), in a new job.`;
 
+const INTEGER = /^-?\d+(\.0+)?$/;
+
 const HABITS: readonly Habit[] = [
   { does: 'have spaces around them', shows: /^\s|\s$/, undo: (id) => id.trim(), cure: normalize('trim') },
   {
@@ -27,9 +31,27 @@ const HABITS: readonly Habit[] = [
     shows: /^\d[.,]\d+E\+\d+$/i,
     cure: 'The digits are lost: export the column again as text.',
   },
-  { does: 'end in .0', shows: /^-?\d+\.0+$/, undo: (id) => id.replace(/\.0+$/, ''), cure: normalize('integer') },
-  { does: 'have leading zeros', shows: /^0\d+$/, undo: (id) => id.replace(/^0+\B/, ''), cure: normalize('integer') },
-  { does: 'have upper-case letters', shows: /\p{Lu}/u, undo: (id) => id.toLowerCase(), cure: normalize('lowercase') },
+  {
+    does: 'end in .0',
+    shows: /^-?\d+\.0+$/,
+    against: INTEGER,
+    undo: (id) => id.replace(/\.0+$/, ''),
+    cure: normalize('integer'),
+  },
+  {
+    does: 'have leading zeros',
+    shows: /^0\d+$/,
+    against: INTEGER,
+    undo: (id) => id.replace(/^0+\B/, ''),
+    cure: normalize('integer'),
+  },
+  {
+    does: 'have upper-case letters',
+    shows: /\p{Lu}/u,
+    against: /\p{Ll}/u,
+    undo: (id) => id.toLowerCase(),
+    cure: normalize('lowercase'),
+  },
   {
     does: 'have accents as separate characters',
     shows: /\p{Script=Latin}\p{Mn}/u,
@@ -39,6 +61,7 @@ const HABITS: readonly Habit[] = [
   {
     does: 'are UUIDs with hyphens',
     shows: /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i,
+    against: /^[\da-f]{32}$/i,
     undo: (id) => id.replaceAll('-', ''),
     cure: 'Both parties must write them in the same way.',
   },
@@ -95,7 +118,7 @@ function prevalence({ shows }: Habit, ids: Ids): { share: number; example: strin
 }
 
 function judgeHabit(habit: Habit, ids: Record<Role, Ids>): { finding: string; isProven: boolean } | undefined {
-  const { does, undo, cure } = habit;
+  const { does, against = /./, undo, cure } = habit;
   const found = byRole((role) => prevalence(habit, ids[role]));
   const role = found.leader.share >= found.follower.share ? 'leader' : 'follower';
   const [{ share, example }, peer] = [found[role], peerOf(role)];
@@ -106,7 +129,7 @@ function judgeHabit(habit: Habit, ids: Record<Role, Ids>): { finding: string; is
     const proof = `The leader has ${quote(twins.leader)} where the follower has ${quote(twins.follower)}`;
     return { finding: `${proof}: ${percent(share)} of the ${role}'s ids ${does}. ${cure}`, isProven: true };
   }
-  if (share < NOTABLE_SHARE || found[peer].share > 0) return undefined;
+  if (share < NOTABLE_SHARE || found[peer].share > 0 || !ids[peer].some((id) => against.test(id))) return undefined;
   const contrast = `and none of the ${peer}'s do, as in ${quote(ids[peer][0])}`;
   const finding = `${percent(share)} of the ${role}'s ids ${does}, as in ${quote(example)}, ${contrast}. ${cure}`;
   return { finding, isProven: false };
@@ -114,7 +137,9 @@ function judgeHabit(habit: Habit, ids: Record<Role, Ids>): { finding: string; is
 
 function judgeHashing(ids: Record<Role, Ids>): string | undefined {
   const hashes = byRole((role) => hashOf(ids[role]));
-  if (hashes.leader === hashes.follower) return undefined;
+  // A UUID without its hyphens looks like an MD5 hash.
+  const bare = byRole((role) => hashOf(ids[role].map((id) => id.replaceAll('-', ''))));
+  if (hashes.leader === hashes.follower || bare.leader === bare.follower) return undefined;
   const cure = 'Both parties must hash in the same way, or neither: a private join hides plain ids.';
   if (hashes.leader && hashes.follower) {
     return `The leader's ids look like ${hashes.leader} hashes, and the follower's like ${hashes.follower}. ${cure}`;
@@ -140,7 +165,7 @@ function hashOf(ids: Ids): string | undefined {
 /** A label in front of every id, such as `user_`. One that differs only in case is that habit's business. */
 function judgePrefixes(ids: Record<Role, Ids>): string | undefined {
   const prefixes = byRole((role) => {
-    const [label = ''] = /^\p{L}+[-_:#/]?(?=\d)/u.exec(ids[role][0]) ?? [];
+    const [label = ''] = /^[a-z]+[-_:#/]?(?=\d)/i.exec(ids[role][0]) ?? [];
     return ids[role].every((id) => id.startsWith(label)) ? label : '';
   });
   if (prefixes.leader.toLowerCase() === prefixes.follower.toLowerCase()) return undefined;

@@ -59,7 +59,5 @@ export async function verifyBlock(store: Store, block: BlockName, schema: Schema
 /** CSV has no checksum, so there every value is held to its column's type. */
 function idsOf(data: Buffer, schema: Schema, path: string): Buffer[] {
   if (schema.blockFormat !== 'csv') return blockIds(data, schema, path);
-  return readBlock(data, schema, path).map(({ [EXAMPLE_ID]: id }) =>
-    id instanceof Uint8Array ? Buffer.from(id) : Buffer.from(typeof id === 'string' ? id : ''),
-  );
+  return readBlock(data, schema, path).map(({ [EXAMPLE_ID]: id }) => Buffer.from(typeof id === 'string' ? id : ''));
 }

@@ -35,6 +35,14 @@ export function addOutputCommands(program: Command): void {
     .option('--record <id>', 'say what became of the records with this id')
     .addOption(formatOption())
     .action(async () => (await import('../actions/explain.ts')).explain(explain.opts()));
+
+  const check = jobCommand(
+    program,
+    'check',
+    'try the connections, rights and handshake, and say what the partner learns',
+  )
+    .addOption(formatOption())
+    .action(async () => (await import('../actions/check.ts')).check(check.opts()));
 }
 
 function blockTime(text: string): bigint {

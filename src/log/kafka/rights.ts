@@ -1,0 +1,84 @@
+import type { Topic } from '../log.ts';
+import { Cluster } from './cluster.ts';
+import { encodeBatch } from './encode.ts';
+import { check, TOPIC_ALREADY_EXISTS } from './refusals.ts';
+import * as requests from './requests.ts';
+import type { KafkaSettings } from './settings.ts';
+
+/** No topic has this partition. */
+const NOWHERE = 2 ** 31 - 1;
+const NOBODY = { producerId: -1n, producerEpoch: -1, baseSequence: -1, transactional: false };
+
+const TOPIC_AUTHORIZATION_FAILED = 29;
+const GROUP_AUTHORIZATION_FAILED = 30;
+const TRANSACTIONAL_ID_AUTHORIZATION_FAILED = 53;
+
+/**
+ * Finds out what a client may do on a cluster, without doing it.
+ *
+ * A broker checks the right before it looks at anything else in a request. So each question here is the real request,
+ * made so that it cannot succeed: it names a partition or a member that does not exist. Any answer but a denial is a
+ * yes. That changes nothing, fences no one, and works before the topics exist.
+ */
+export class Rights {
+  readonly #cluster: Cluster;
+
+  constructor(private readonly settings: KafkaSettings) {
+    this.#cluster = new Cluster(settings);
+  }
+
+  async mayRead(topic: string): Promise<boolean> {
+    const { errorCode, partition } = await this.#ask(requests.fetch({ topic, partition: NOWHERE }, 0, 1, 0));
+    return (partition?.errorCode ?? errorCode) !== TOPIC_AUTHORIZATION_FAILED;
+  }
+
+  async mayWrite(topic: string): Promise<boolean> {
+    const bytes = encodeBatch([{ key: null, value: null }], NOBODY);
+    const { topics } = await this.#ask(requests.produce(null, [{ at: { topic, partition: NOWHERE }, bytes }]));
+    return topics[0].partitions[0].errorCode !== TOPIC_AUTHORIZATION_FAILED;
+  }
+
+  async mayDelete(topic: string): Promise<boolean> {
+    const topics = [{ topic, partitions: [{ partition: NOWHERE, offset: 0 }] }];
+    const reply = await this.#ask(requests.deleteRecords({ topics, timeout: requests.BROKER_TIMEOUT_MS }));
+    return reply.topics[0].partitions[0].errorCode !== TOPIC_AUTHORIZATION_FAILED;
+  }
+
+  /** @throws `BAD_PIPELINE` if the cluster would refuse the topic for its partitions or replicas. */
+  async mayCreate(topic: Topic): Promise<boolean> {
+    const cluster = this.#cluster;
+    const { replicationFactor } = this.settings;
+    const topics = [{ topic: topic.name, numPartitions: topic.partitions, replicationFactor, configEntries: [] }];
+    const trial = { topics, validateOnly: true, timeout: requests.BROKER_TIMEOUT_MS };
+    return cluster.persist(async () => {
+      const reply = await cluster.sendToController(await cluster.describe([topic.name]), requests.createTopics(trial));
+      const [{ errorCode, errorMessage: detail }] = reply.topicErrors;
+      if (errorCode === TOPIC_AUTHORIZATION_FAILED) return false;
+      const subject = { address: cluster.address, right: 'Create', topic: topic.name, detail } as const;
+      if (errorCode !== TOPIC_ALREADY_EXISTS) check(errorCode, subject);
+      return true;
+    });
+  }
+
+  async mayJoin(groupId: string): Promise<boolean> {
+    const { errorCode } = await this.#ask(requests.heartbeat({ groupId, memberId: 'nobody', groupGenerationId: 0 }));
+    return errorCode !== GROUP_AUTHORIZATION_FAILED;
+  }
+
+  /** @param topic Any. A request to enlist has to name one, and a denial of that is not this question's answer. */
+  async mayTransact(transactionalId: string, topic: string): Promise<boolean> {
+    const topics = [{ topic, partitions: [NOWHERE] }];
+    const reply = await this.#ask(
+      requests.addPartitionsToTxn({ transactionalId, producerId: '-1', producerEpoch: -1, topics }),
+    );
+    return reply.errors[0].partitionErrors[0].errorCode !== TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+  }
+
+  close(): void {
+    this.#cluster.close();
+  }
+
+  #ask<Reply>(call: requests.Call<Reply>): Promise<Reply> {
+    return this.#cluster.persist(() => this.#cluster.sendToAny(call));
+  }
+}

@@ -1,0 +1,59 @@
+import { quote } from '../errors.ts';
+import type { Job } from '../job/job.ts';
+import { grouped, lengthOfTime } from './words.ts';
+
+/** All that the partner learns from this party, in words. It has to follow `protocol/channels.ts`. */
+export function disclosuresOf(job: Job): string[] {
+  const { isPrivate } = job.shape;
+  const ofRecords =
+    job.role === 'follower' ? fromFollower(isPrivate) : isPrivate ? fromPrivateLeader(job) : fromLeader(job);
+  return [
+    ...ofRecords,
+    'The settings that must agree, how far this side has got, and the reason if it fails or aborts.',
+    isPrivate || job.role === 'follower' ? 'No id outside the intersection, and no column.' : 'No other column.',
+  ];
+}
+
+function fromLeader(job: Job): string[] {
+  return [
+    `The id of every record (${idColumns(job)}), whether or not the follower has it too.`,
+    ...(hasTimes(job) ? [`The event time of every record (${timeColumn(job)}).`] : []),
+    'How many records there are, their order, and when each is added.',
+  ];
+}
+
+function fromPrivateLeader(job: Job): string[] {
+  const { timeGranularity, maxEvaluations } = job.party;
+  const guesses =
+    maxEvaluations === undefined ? 'leader.maxEvaluations sets no limit' : `up to ${grouped(maxEvaluations)} in all`;
+  return [
+    `The intersection: which of its own ids the leader has too. It can ask about any id that it makes up: ${guesses}.`,
+    'How many records there are, and of each its partition, its place in the order, when it is added, and whether it repeats an id.',
+    timeGranularity && hasTimes(job)
+      ? `The event time of every record (${timeColumn(job)}), rounded down to ${lengthOfTime(timeGranularity)}.`
+      : 'No event time.',
+  ];
+}
+
+function fromFollower(isPrivate: boolean): string[] {
+  return [
+    "The intersection: which of the leader's ids the follower has too, and so which it lacks.",
+    'When each pair is found, and whether by the window or by reconciliation, which hints at the order of the records.',
+    ...(isPrivate ? ['How many records there are, and of each its partition and when it is added.'] : []),
+  ];
+}
+
+function idColumns({ ledger, party }: Job): string {
+  const columns = ledger.facts.schema?.id.columns ?? party.id;
+  return columns?.map((column) => quote(column)).join(' and ') ?? '"example_id", or else "id"';
+}
+
+/** Until the schema is fixed, there is no telling that the records have none. */
+function hasTimes({ ledger }: Job): boolean {
+  return ledger.facts.schema?.time !== null;
+}
+
+function timeColumn({ ledger, party }: Job): string {
+  const column = ledger.facts.schema?.time?.column ?? party.time;
+  return column === undefined ? '"event_time", if there is such a column' : quote(column);
+}

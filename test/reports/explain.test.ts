@@ -1,0 +1,220 @@
+import { describe, expect, it, vi } from 'vitest';
+import { ByteColumn } from '../../src/batch.ts';
+import { abortJob } from '../../src/job/moves.ts';
+import { KEYS } from '../../src/protocol/journals.ts';
+import { explain } from '../../src/reports/explain.ts';
+import { explainRecord } from '../../src/reports/explain-record.ts';
+import { sampleIds } from '../../src/reports/samples.ts';
+import { findBlock } from '../../src/stages/consume.ts';
+import { workspace } from '../support/cli.ts';
+import { csvOf, idOf, range, seeded, shuffled } from '../support/samples.ts';
+import { finishedJob, newJob, openJob } from './jobs.ts';
+
+const ids = (from, to) => range(from, to).map(idOf);
+const timed = (numbers, timeOf) => numbers.map((n) => ({ id: idOf(n), event_time: timeOf(1_700_000_000 + n) }));
+const said = async (side) => (await explain(side)).findings.join('\n');
+
+describe('explain', () => {
+  it('measures the offset between clocks that count in different units', async () => {
+    const job = await finishedJob(
+      timed(range(0, 500), Number),
+      timed(range(0, 500), (time) => (time + 7200) * 1000),
+    );
+    const { clocks, findings, distances } = await explain(job.follower);
+    expect(clocks).toEqual({ scale: 1000, offset: 7200 });
+    expect(distances).toEqual([{ upToRows: 0, found: 500, missed: 0 }]);
+    expect(findings.join('\n')).toMatch(/leader counts seconds and the follower milliseconds\.\n.*2 hours later/);
+  });
+
+  it('estimates what the window missed, and names a window that then misses next to nothing', async () => {
+    const inputs = [ids(0, 12_000), shuffled(ids(0, 12_000), seeded(1), 2000)] as const;
+    const narrow = await finishedJob(...inputs, { join: { maxMatchingWindow: 128, reconcile: false } });
+    const { missed, counts, windowNeeded, findings } = await explain(narrow.follower);
+    expect(missed / counts.unmatched).toBeGreaterThan(0.8);
+    expect(missed / counts.unmatched).toBeLessThan(1.2);
+    expect(findings.join('\n')).toMatch(/window of 128 missed about .* they are lost.* would hold 99\.9%/);
+    expect(findings.join('\n')).not.toMatch(/ids look like/);
+
+    const wide = await finishedJob(...inputs, { join: { maxMatchingWindow: windowNeeded, reconcile: false } });
+    expect((await explain(wide.follower)).counts.joined).toBeGreaterThanOrEqual(0.999 * 12_000);
+  });
+
+  it('tells both parties exactly how many misses reconciliation made good', async () => {
+    const job = await finishedJob(ids(0, 2000), shuffled(ids(0, 2000), seeded(2)), { join: { maxMatchingWindow: 16 } });
+    const { recovered } = await job.toEnd();
+    expect(recovered).toBeGreaterThan(1000);
+    for (const side of [job.leader, job.follower]) {
+      expect((await explain(side)).missed).toBe(recovered);
+      expect(await said(side)).toContain('Reconciliation found them all');
+    }
+  });
+
+  it('shows the follower how the ids differ, and the leader none of the follower’s', async () => {
+    const job = await finishedJob(
+      range(0, 300).map((n) => `EX${n}`),
+      ids(0, 300),
+      { partitions: 3 },
+    );
+    expect(await said(job.follower)).toMatch(/leader has "EX(\d+)" where the follower has "ex\1".*lowercase/);
+    expect(await said(job.leader)).toMatch(/100% have upper-case letters.*never sees the follower's ids/);
+    expect(await said(job.leader)).not.toMatch(/"ex\d/);
+  });
+
+  it('shows the leader what sets its unmatched ids apart', async () => {
+    const job = await finishedJob(
+      range(1, 401).map((n) => (n % 4 ? `${n}` : `00${n}`)),
+      range(1, 401).map(String),
+    );
+    expect(await said(job.leader)).toMatch(
+      /25% of the leader's ids have leading zeros.*none of 300 sampled ids that joined/,
+    );
+  });
+
+  it('shows the leader the stretch of its input that joined, and the follower a short input', async () => {
+    const job = await finishedJob(ids(0, 1000), ids(700, 3000));
+    expect(await said(job.leader)).toContain("between the leader's records 701 and 1,000 of 1,000");
+    expect(await said(job.follower)).toContain('The leader has sent only 1,000 ids');
+  });
+
+  it('notices time ranges that do not overlap', async () => {
+    const job = await finishedJob(
+      timed(range(0, 200), Number),
+      timed(range(900_000, 900_200), (time) => time * 1000),
+    );
+    expect(await said(job.follower)).toMatch(
+      /do not overlap.*2023-11-14.*2023-11-25[^]*No known difference in writing/,
+    );
+  });
+
+  it('counts duplicates and rejects, and repeats the warnings about the input', async () => {
+    const job = await finishedJob('id,x\n1.0,a\n1.0,b\n,c\n', ['1.0']);
+    expect(await said(job.leader)).toMatch(
+      /1 record repeated[^]*1 record could not be read[^]*add integer to normalizeIds/,
+    );
+  });
+
+  it('says that no worker runs and that the parties have not met', async () => {
+    const job = await newJob();
+    await job.produce('leader', ids(0, 5), { finish: false });
+    expect(await said(job.leader)).toMatch(/No worker of the leader[^]*have not met since[^]*input is open/);
+    await expect(explain(job.follower)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  });
+
+  it('says which side the join waits for and since when, with a worker and without', async () => {
+    const startedMs = Date.now();
+    const job = await openJob(ids(0, 10), ids(0, 5), 5);
+    await job.produce('leader', []);
+    for (const side of [job.follower, job.leader]) {
+      await expect
+        .poll(async () => (await explain(side)).waiting, { timeout: 10_000 })
+        .toMatchObject([{ for: 'follower', partitions: [0] }]);
+      expect(Date.parse((await explain(side)).waiting[0].since)).toBeGreaterThanOrEqual(startedMs);
+    }
+    expect(await said(job.follower)).not.toContain('No worker');
+    await job.halt();
+    expect(await said(job.follower)).toMatch(/No worker[^]*waiting for the follower's records since/);
+
+    await abortJob(job.leader, 'wrong day');
+    expect(await said(job.leader)).toMatch(/The job failed at .*wrong day/);
+  });
+
+  it('samples both ends of a long journal, and reads little else', async () => {
+    const { leader } = await newJob();
+    await leader.create();
+    const batches = range(0, 400).map((sequence) => {
+      const keys = { ids: ByteColumn.of(ids(500 * sequence, 500 * sequence + 500)), times: new BigInt64Array(500) };
+      return {
+        key: null,
+        value: KEYS.codec.encode({ sequence, last: false, firstRow: 500 * sequence, keys, span: null }),
+      };
+    });
+    await leader.log.append(leader.at('keys'), batches);
+    const read = vi.spyOn(leader.log, 'read');
+    expect(await sampleIds(leader, KEYS)).toEqual(expect.arrayContaining(['ex0', 'ex199999']));
+    expect(read.mock.settledResults.flatMap(({ value }) => value.entries).length).toBeLessThan(40);
+  });
+
+  it('compares no ids across the parties of a private join, and says why', async () => {
+    const job = await finishedJob(
+      range(0, 20).map((n) => `EX${n}`),
+      ids(0, 20),
+      { join: { private: true } },
+    );
+    expect(await said(job.follower)).toMatch(
+      /The follower's ids look like "ex0"\. In a private join neither party sees/,
+    );
+    expect(await said(job.follower)).not.toMatch(/EX|hashes/);
+    expect((await explainRecord(job.follower, 'ex3')).records).toMatchObject([{ fate: 'unmatched', reason: 'absent' }]);
+  });
+});
+
+describe('explain --record', () => {
+  it('says what became of each record with an id', async () => {
+    const job = await finishedJob(
+      `${csvOf('leader', [...range(0, 50), 7])}ex99,never,x\n`,
+      csvOf('follower', range(5, 60)),
+      {
+        partitions: 2,
+        blocks: { size: 8 },
+      },
+    );
+    const {
+      records: [joined, repeat],
+    }: any = await explainRecord(job.leader, 'ex7');
+    expect(joined).toMatchObject({ fate: 'joined', time: '1700000007', published: true });
+    expect((await (await findBlock(job.leader, joined.blockId)).rows())[joined.blockRow].example_id).toBe('ex7');
+    expect(repeat.fate).toBe('duplicate');
+    expect((await explainRecord(job.follower, 'ex55')).records).toMatchObject([
+      { fate: 'unmatched', reason: 'absent' },
+    ]);
+    expect(await explainRecord(job.leader, 'ex99')).toMatchObject({
+      records: [],
+      rejects: [{ origin: expect.stringContaining('53') }],
+    });
+    expect(await explainRecord(job.leader, 'x9')).toMatchObject({ records: [], rejects: [] });
+  });
+
+  it('takes an id as it was written, in several parts and before normalising', async () => {
+    const records = [{ shop: 'A|b', n: '007' }];
+    const party = { id: ['shop', 'n'] };
+    const job = await finishedJob(records, records, {
+      join: { normalizeIds: ['lowercase', 'integer'] },
+      leader: party,
+      follower: party,
+    });
+    expect(await explainRecord(job.leader, 'A\\|B|07')).toMatchObject({ id: 'a\\|b|7', records: [{ fate: 'joined' }] });
+    await expect(explainRecord(job.leader, 'a')).rejects.toThrow('"shop|n"');
+  });
+
+  it('tells the follower when the window missed a partner that the leader has', async () => {
+    const job = await finishedJob(ids(0, 200), [...ids(1, 200), 'ex0'], {
+      join: { maxMatchingWindow: 4, reconcile: false },
+    });
+    const { findings } = await explainRecord(job.follower, 'ex0');
+    expect(findings).toEqual([
+      expect.stringContaining('join.reconcile is off'),
+      'The leader has this id, as its record 0.',
+    ]);
+  });
+
+  it('calls a record pending while its partner may still come', async () => {
+    const job = await openJob(ids(0, 2), ids(1, 3), 1);
+    const { records, findings } = await explainRecord(job.follower, 'ex2');
+    expect(records).toMatchObject([{ fate: 'pending' }]);
+    expect(findings).toContain('The leader has not sent this id so far.');
+  });
+});
+
+it('prints the diagnosis when a join matches nothing, and explains both parties of its pipeline', async () => {
+  const space = workspace();
+  space.write('a.csv', 'id\n007\n"\u001b[2J"\n');
+  space.write('b.csv', 'id\n7\n');
+  const { code, stdout, stderr } = await space.attempt('join', 'a.csv', 'b.csv', '--out', 'out', '-o', 'json');
+  expect([code, JSON.parse(stdout).pairs]).toEqual([0, 0]);
+  expect(stderr).toMatch(/Nothing matched[^]*"007" where the follower has "7"/);
+
+  const both = await space.json('explain', '-f', 'out/pipeline.yaml');
+  expect(both).toMatchObject({ leader: { counts: { read: 2 } }, follower: { counts: { read: 1 } } });
+  const text = await space.run('explain', '-f', 'out/pipeline.yaml', '--role', 'leader', '--record', '\u001b[2J');
+  expect(text).toContain('"\\u001b[2J", record 1 of partition 0, is unmatched');
+});
