@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import { ROLES, type Role } from '../batch.ts';
 import type { FormatFlag } from './flags.ts';
 import { printReport } from './print.ts';
 
@@ -13,7 +13,8 @@ export function printSides<T extends { readonly role: Role }>(
   together: { readonly fields: object; readonly lines: readonly string[] } = { fields: {}, lines: [] },
 ): Promise<void> {
   if (reports.length === 1) return printReport(reports[0], flags, () => linesOf(reports[0]));
-  const both = { ...together.fields, ...Object.fromEntries(reports.map((report) => [report.role, report])) };
-  const sections = [...reports.map(linesOf), together.lines].filter(({ length }) => length > 0);
+  const inOrder = reports.toSorted((a, b) => ROLES.indexOf(a.role) - ROLES.indexOf(b.role));
+  const both = { ...together.fields, ...Object.fromEntries(inOrder.map((report) => [report.role, report])) };
+  const sections = [...inOrder.map(linesOf), together.lines].filter(({ length }) => length > 0);
   return printReport(both, flags, () => sections.flatMap((lines) => ['', ...lines]).slice(1));
 }

@@ -4,10 +4,12 @@ import { basename, dirname, extname, join } from 'node:path';
 import { ByteWriter } from '../batch.ts';
 import { BlockjoinError } from '../errors.ts';
 import { exampleIdIn, mapBlock } from './block-payloads.ts';
+import { binaryIn } from './json-scan.ts';
 import { rowEncoder } from './row-encoder.ts';
 import { readBlock, rowToJson } from './rows.ts';
 import { scannerFor } from './scanner.ts';
 import type { BlockFormat, Schema } from './schema.ts';
+import { spanOf } from './text.ts';
 
 export interface TableWriter {
   /** Appends the rows of a block. Wait for one call before making the next. */
@@ -75,7 +77,9 @@ function blockEncoder(schema: Schema, blockFormat: BlockFormat): TableEncoder {
     add(blockBytes, name) {
       const out = new ByteWriter(blockBytes.length);
       mapBlock(blockBytes, schema, name, (layout, payload) => {
-        const id = exampleIdIn(scanner.scan(layout, payload, 0, payload.length));
+        const written = exampleIdIn(scanner.scan(layout, payload, 0, payload.length));
+        const binary = layout.format === 'csv' && schema.columns[0].type === 'bytes' && binaryIn(written);
+        const id = binary ? spanOf(binary) : written;
         rows.write(out, layout, id.bytes, id.start, id.end, payload, 0, payload.length);
       });
       return out.view();

@@ -9,9 +9,8 @@ import { counted } from './words.ts';
 
 export interface SoundBlock {
   readonly ids: ByteColumn;
-  /** Its rows that are matches, and what its meta says that the partition has up to and including it. */
-  readonly pairs: number;
-  readonly pairsSoFar: number;
+  /** How many rows its meta says that the partition has, up to and including it. */
+  readonly rowsSoFar: number;
 }
 
 /** Reads both files of a block, and holds them to each other and to its name. @throws `CORRUPT` at the first fault. */
@@ -52,8 +51,7 @@ export async function verifyBlock(store: Store, block: BlockName, schema: Schema
     const [found, wanted] = [ids[row], Buffer.from(listed[row], 'latin1')].map((id) => quote(String(id)));
     refuse('data', `row ${row} has the id ${found}, and its meta says ${wanted}`);
   }
-  const pairs = valuesOf('joined').filter((flag) => flag === '1').length;
-  return { ids: ByteColumn.of(ids), pairs, pairsSoFar: Number(valueOf('actual_cum_join_num')) };
+  return { ids: ByteColumn.of(ids), rowsSoFar: Number(valueOf('actual_cum_join_num')) };
 }
 
 /** CSV has no checksum, so there every value is held to its column's type. */

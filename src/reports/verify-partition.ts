@@ -36,7 +36,7 @@ export async function verifyPartition(
   const settled = isGrowing ? settledBlocks(listing, published) : Infinity;
   const blocks = listing.blocks.filter(({ index }) => index < settled);
   const faults: string[] = [];
-  let [digest, pairs, next] = ['', 0, 0];
+  let [digest, rows, next] = ['', 0, 0];
 
   const skipTo = (index: number): void => {
     if (index <= next) return;
@@ -55,12 +55,10 @@ export async function verifyPartition(
     try {
       const sound = await verifyBlock(store, block, schema);
       digest = chainDigest(digest, blockIdOf(block), sound.ids);
-      pairs += sound.pairs;
+      rows += sound.ids.length;
       // After one fault the running totals are all off, and say nothing new.
-      if (faults.length === 0 && sound.pairsSoFar !== pairs) {
-        faults.push(
-          `${metaPath(block)}: it counts ${counted(sound.pairsSoFar, 'pair')} so far, not ${grouped(pairs)}.`,
-        );
+      if (faults.length === 0 && sound.rowsSoFar !== rows) {
+        faults.push(`${metaPath(block)}: it counts ${counted(sound.rowsSoFar, 'row')} so far, not ${grouped(rows)}.`);
       }
       onBlock(sound.ids.length);
     } catch (error) {

@@ -3,13 +3,13 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { freePort } from '../../scripts/kafka/ports.ts';
 import { definePipeline } from '../../src/config/pipeline.ts';
 import { withJob } from '../../src/job/job.ts';
+import { jobKeyOf } from '../../src/job/secrets.ts';
 import { createKeyFile, DEFAULT_KEY_FILE } from '../../src/privacy/key-file.ts';
 import { check } from '../../src/reports/check.ts';
-import { run } from '../../src/worker/run.ts';
 import { brokers, canStartBroker } from '../support/kafka.ts';
 import { passwordOf, startSecuredBroker } from '../support/kafka-secured.ts';
 import { uniqueName } from '../support/samples.ts';
-import { finishedJob, newJob, openJob } from './jobs.ts';
+import { finishedJob, newJob } from './jobs.ts';
 
 const results = ({ trials }) => Object.fromEntries(trials.map(({ name, result }) => [name, result]));
 const failures = ({ trials }) =>
@@ -31,9 +31,7 @@ it('leaves no topic and no file behind, and says what each partner will learn', 
 
 it("names a setting on which the partner's worker differs, and neither side is the worse for it", async () => {
   const job = await newJob();
-  const stop = new AbortController();
-  const waiting = run(job.pipeline, { role: 'leader', signal: stop.signal });
-  onTestFinished(() => stop.abort());
+  const waiting = job.work('leader');
   await expect.poll(async () => results(await check(job.follower)).handshake, { timeout: 10_000 }).toBe('ok');
 
   expect(failures(await checkWith(job, 'follower', { blocks: { size: 7 } }))).toEqual({
@@ -46,11 +44,7 @@ it("names a setting on which the partner's worker differs, and neither side is t
     job: expect.stringContaining('leader.id'),
   });
 
-  await Promise.all([
-    job.produce('leader', ['a']),
-    job.produce('follower', ['a']),
-    run(job.pipeline, { role: 'follower' }),
-  ]);
+  await Promise.all([job.produce('leader', ['a']), job.produce('follower', ['a']), job.work('follower')]);
   expect(await waiting).toMatchObject({ state: 'Finished', pairs: 1 });
 });
 
@@ -66,10 +60,9 @@ it("fails on an output that is another run's, that has gone, or that cannot be w
 });
 
 it("holds a private leader's key to the job's, and says how coarse its times are", async () => {
-  const job = await openJob([{ id: 'a', event_time: 1_700_000_000 }], ['a'], 1, {
-    join: { private: true },
-    leader: { timeGranularity: '6h' },
-  });
+  const job = await newJob({ join: { private: true }, leader: { timeGranularity: '6h' } });
+  await job.leader.create();
+  await jobKeyOf(job.leader);
   const sound = await check(job.leader);
   expect(results(sound).key).toBe('ok');
   expect(sound.partnerLearns.join('\n')).toMatch(/intersection[^]*its partition[^]*rounded down to 6 hours/);

@@ -41,7 +41,7 @@ describe('explain', () => {
 
   it('tells both parties exactly how many misses reconciliation made good', async () => {
     const job = await finishedJob(ids(0, 2000), shuffled(ids(0, 2000), seeded(2)), { join: { maxMatchingWindow: 16 } });
-    const { recovered } = await job.toEnd();
+    const { recovered } = await job.work();
     expect(recovered).toBeGreaterThan(1000);
     for (const side of [job.leader, job.follower]) {
       expect((await explain(side)).missed).toBe(recovered);
@@ -111,7 +111,7 @@ describe('explain', () => {
       expect(Date.parse((await explain(side)).waiting[0].since)).toBeGreaterThanOrEqual(startedMs);
     }
     expect(await said(job.follower)).not.toContain('No worker');
-    await job.halt();
+    await job.stop();
     expect(await said(job.follower)).toMatch(/No worker[^]*waiting for the follower's records since/);
 
     await abortJob(job.leader, 'wrong day');

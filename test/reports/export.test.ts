@@ -32,14 +32,14 @@ describe('export', () => {
         follower: { blockFormat: 'csv' },
       },
     );
-    const order = rowsIn(job.path('out/main/leader')).map((row) => row.example_id);
+    const order: any[] = rowsIn(job.path('out/main/leader')).map((row) => row.example_id);
     const { digest } = JSON.parse(readFileSync(job.path('out/main/leader/_SUCCESS'), 'utf8'));
     for (const side of [job.leader, job.follower]) {
       for (const [ending, read] of Object.entries(READERS)) {
         const path = job.path(`${side.role}-aligned.${ending}`);
         expect(await exportRows(side, path)).toMatchObject({ rows: 250, digest });
         const rows = (await read(path)).map((row) => [row.example_id, row.note]);
-        expect(rows).toEqual(order.map((id) => [id, `${side.role}-secret-${String(id).slice(2)}`]));
+        expect(rows).toEqual(order.map((id) => [id, `${side.role}-secret-${id.slice(2)}`]));
       }
     }
   });
@@ -122,6 +122,8 @@ describe('export --unmatched', () => {
     const id = Uint8Array.of(0xff, 0, 1);
     const job = await finishedJob([{ example_id: id }], ['b']);
     await exportUnmatched(job.leader, job.path('left.jsonl'));
+    await exportUnmatched(job.leader, job.path('left.tfrecord'));
+    expect(READERS.tfrecord(job.path('left.tfrecord'))[0].example_id).toEqual(Buffer.from(id));
     expect(READERS.jsonl(job.path('left.jsonl'))[0].example_id).toEqual({ base64: '/wAB' });
   });
 

@@ -1,9 +1,11 @@
 import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { frameRecord, splitRecords } from '../../src/formats/tfrecord.ts';
+import { exportRows } from '../../src/reports/export.ts';
 import { verify } from '../../src/reports/verify.ts';
 import { blockFiles } from '../support/outputs.ts';
+import { canStartS3, startS3 } from '../support/s3.ts';
 import { csvOf, range } from '../support/samples.ts';
 import { finishedJob, newJob, openJob } from './jobs.ts';
 
@@ -70,7 +72,7 @@ it('names the one fault that each harm is', async () => {
     [leader, ({ meta }) => edit(meta[2], (bytes) => bytes.fill(1, 30, 31)), /00000002.meta: .* fails its checksum/],
     [leader, ({ meta }) => cpSync(meta[0], meta[1]), /00000001.meta: its block_id is/],
     [leader, ({ meta }) => editMeta(meta[1], 'indices: 10\n', ''), /10 ids and 9 indices/],
-    [leader, ({ meta }) => editMeta(meta[1], 'join_num: 20', 'join_num: 21'), /counts 21 pairs so far, not 20/],
+    [leader, ({ meta }) => editMeta(meta[1], 'join_num: 20', 'join_num: 21'), /counts 21 rows so far, not 20/],
     [leader, ({ meta }) => remove(meta[3]), /00000003.meta: it is missing/],
     [leader, ({ data }) => remove(data[1], data[2]), /partition_0000: blocks 1 to 2 are missing/],
     [leader, ({ data, meta }) => remove(data[3], meta[3]), /partition_0000: block 3 is missing/],
@@ -124,4 +126,19 @@ it('shows the first faults, counts the rest, and exits with a failure', async ()
   const { code, stdout } = await job.attempt('verify', '--role', 'leader');
   expect(code).toBe(1);
   expect(stdout).toMatch(/has 25 faults:\n- .*00000000.meta: it is missing[^]*and 5 more faults/);
+});
+
+it.skipIf(!canStartS3)('verifies and exports an output on S3', { timeout: 120_000 }, async () => {
+  const s3 = await startS3();
+  onTestFinished(() => s3.close());
+  const job = await finishedJob(...inputs(20), {
+    ...KEYS,
+    s3: s3.settings,
+    leader: { output: `s3://${s3.bucket}/ads` },
+  });
+  const { digest } = await verify(job.follower);
+  expect(await verify(job.leader)).toMatchObject({ ok: true, rows: 20, digest });
+  expect(await exportRows(job.leader, job.path('aligned.csv'))).toMatchObject({ rows: 20, digest });
+  await job.leader.store.remove('data_block/partition_0000/ads.partition_0000.00000001.meta');
+  expect((await verify(job.leader)).faults).toEqual([expect.stringContaining('00000001.meta: it is missing')]);
 });

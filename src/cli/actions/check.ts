@@ -2,6 +2,7 @@ import { peerOf } from '../../batch.ts';
 import { loadPipeline } from '../../config/file.ts';
 import { type Checkup, check as checkSide } from '../../reports/check.ts';
 import { withSides } from '../../worker/run.ts';
+import { indented } from '../columns.ts';
 import type { FormatFlag, JobFlags } from '../flags.ts';
 import { table } from '../print.ts';
 import { printSides } from '../sides-report.ts';
@@ -26,8 +27,4 @@ function checkupLines({ role, ok, trials, agreed, partnerLearns }: Checkup): str
     `The ${peer} will learn:`,
     ...partnerLearns.map((line) => `- ${line}`),
   ];
-}
-
-function indented(lines: readonly string[]): string[] {
-  return lines.map((line) => `  ${line}`);
 }

@@ -1,19 +1,20 @@
-import { loadPipeline } from '../../config/file.ts';
 import { type Explanation, explain as explainJob } from '../../reports/explain.ts';
 import { explainRecord } from '../../reports/explain-record.ts';
+import { pickJob } from '../../reports/jobs.ts';
 import { grouped } from '../../reports/words.ts';
-import { withSides } from '../../worker/run.ts';
-import type { FormatFlag, JobFlags } from '../flags.ts';
+import type { FormatFlag } from '../flags.ts';
+import { looking, type NamedLookFlags } from '../looking.ts';
 import { table } from '../print.ts';
 import { printSides } from '../sides-report.ts';
 
-interface ExplainFlags extends JobFlags, FormatFlag {
+interface ExplainFlags extends NamedLookFlags, FormatFlag {
   readonly record?: string;
 }
 
 export async function explain(flags: ExplainFlags): Promise<void> {
   const { record } = flags;
-  await withSides(await loadPipeline(flags.file), flags, async (sides) => {
+  await looking(flags, async ({ log, one }) => {
+    const sides = await pickJob(log, one);
     if (record === undefined) return printSides(await Promise.all(sides.map(explainJob)), flags, explanationLines);
     const fates = await Promise.all(sides.map((side) => explainRecord(side, record)));
     return printSides(fates, flags, ({ findings }) => findings);

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { formatOption, jobCommand, wholeNumber } from '../flags.ts';
+import { formatOption, jobCommand, lookCommand, wholeNumber } from '../flags.ts';
 
 /** The commands that hand out a job's results, and account for them. */
 export function addOutputCommands(program: Command): void {
@@ -31,10 +31,11 @@ export function addOutputCommands(program: Command): void {
     .addOption(formatOption())
     .action(async () => (await import('../actions/verify.ts')).verify(verify.opts()));
 
-  const explain = jobCommand(program, 'explain', 'say why the join rate is what it is')
+  const explain = lookCommand(program, 'explain', 'say why the join rate is what it is')
+    .argument('[name]', "the pipeline (default: the file's)")
     .option('--record <id>', 'say what became of the records with this id')
     .addOption(formatOption())
-    .action(async () => (await import('../actions/explain.ts')).explain(explain.opts()));
+    .action(async (name?: string) => (await import('../actions/explain.ts')).explain({ ...explain.opts(), name }));
 
   const check = jobCommand(
     program,

@@ -57,6 +57,7 @@ declare module 'kafkajs/src/protocol/requests/index.js' {
       CreateTopics: Api<
         {
           timeout: number;
+          validateOnly?: boolean;
           topics: {
             topic: string;
             numPartitions: number;

@@ -4,6 +4,7 @@ import { encodeBatch } from './encode.ts';
 import { check, TOPIC_ALREADY_EXISTS } from './refusals.ts';
 import * as requests from './requests.ts';
 import type { KafkaSettings } from './settings.ts';
+import { specify } from './topics.ts';
 
 /** No topic has this partition. */
 const NOWHERE = 2 ** 31 - 1;
@@ -44,14 +45,13 @@ export class Rights {
     return reply.topics[0].partitions[0].errorCode !== TOPIC_AUTHORIZATION_FAILED;
   }
 
-  /** @throws `BAD_PIPELINE` if the cluster would refuse the topic for its partitions or replicas. */
+  /** @throws `BAD_PIPELINE` if the cluster would refuse the topic for its settings. */
   async mayCreate(topic: Topic): Promise<boolean> {
     const cluster = this.#cluster;
-    const { replicationFactor } = this.settings;
-    const topics = [{ topic: topic.name, numPartitions: topic.partitions, replicationFactor, configEntries: [] }];
-    const trial = { topics, validateOnly: true, timeout: requests.BROKER_TIMEOUT_MS };
+    const topics = [{ ...specify(topic), replicationFactor: this.settings.replicationFactor }];
+    const call = requests.createTopics({ topics, validateOnly: true, timeout: requests.BROKER_TIMEOUT_MS });
     return cluster.persist(async () => {
-      const reply = await cluster.sendToController(await cluster.describe([topic.name]), requests.createTopics(trial));
+      const reply = await cluster.sendToController(await cluster.describe([topic.name]), call);
       const [{ errorCode, errorMessage: detail }] = reply.topicErrors;
       if (errorCode === TOPIC_AUTHORIZATION_FAILED) return false;
       const subject = { address: cluster.address, right: 'Create', topic: topic.name, detail } as const;

@@ -64,7 +64,7 @@ export async function createTopics(
   });
 }
 
-function specify({ name, partitions, compacted }: Topic) {
+export function specify({ name, partitions, compacted }: Topic) {
   const settings = Object.entries(compacted ? COMPACTED_TOPIC : EVERY_TOPIC);
   const configEntries = settings.map(([setting, value]) => ({ name: setting, value: String(value) }));
   return { topic: name, numPartitions: partitions, configEntries };
