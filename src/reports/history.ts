@@ -6,6 +6,8 @@ import { byStream, listSeries, type Point, readPoints } from '../tracking/series
 /** How far back a history reaches: this many samples of all partitions together, but no fewer than the least of each. */
 const SAMPLES = { all: 4000, least: 30 };
 const MAX_STEPS = 240;
+/** A rate is taken over at least this long, since records are committed in lumps. */
+const RATE_MS = 3 * SAMPLE_MS;
 
 /** The workers' series, added up over the partitions at evenly spaced times. Every list is as long as `timesMs`. */
 export interface History {
@@ -42,7 +44,10 @@ export async function historyOf(job: JobLog): Promise<History> {
   const cutOff = clocks.filter(([[, read]]) => read > 0);
   const fromMs = Math.max(Math.min(...clocks.map(([[atMs]]) => atMs)), ...cutOff.map(([[atMs]]) => atMs));
   const lastMs = Math.max(...clocks.map((points) => points[points.length - 1][0]));
-  return resample(partitions, stepsBetween(fromMs, job.ledger.facts.ended ? lastMs : Math.max(lastMs, Date.now())));
+  // The last moments of a running job have not been sampled in every partition, and would look like a stall.
+  const settledMs = Date.now() - 1.5 * SAMPLE_MS;
+  const toMs = job.ledger.facts.ended || settledMs <= fromMs ? lastMs : settledMs;
+  return resample(partitions, stepsBetween(fromMs, toMs));
 }
 
 function stepsBetween(fromMs: number, toMs: number): number[] {
@@ -59,7 +64,13 @@ export function resample(partitions: readonly Samples[], timesMs: number[]): His
         timesMs.map(() => 0),
       );
   const perSecond = (totals: number[]): number[] =>
-    totals.map((value, at) => (at === 0 ? 0 : (1000 * (value - totals[at - 1])) / (timesMs[at] - timesMs[at - 1])));
+    totals.map((value, at) => {
+      const since = Math.max(
+        0,
+        timesMs.findLastIndex((timeMs) => timeMs <= timesMs[at] - RATE_MS),
+      );
+      return at === 0 ? 0 : (1000 * (value - totals[since])) / (timesMs[at] - timesMs[since]);
+    });
   const mean = (name: string): number[] => total(name).map((sum) => sum / partitions.length);
 
   const [read, joined] = [total('read'), total('joined')];

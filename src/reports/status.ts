@@ -41,6 +41,8 @@ export interface JobStatus extends JobName, Totals {
   readonly counts: Counts;
   readonly joinRate: number;
   readonly lag: number;
+  /** In a private join, how many of the follower's ids the leader has evaluated. */
+  readonly evaluations?: number;
   readonly instances: Instance[];
   readonly partitions: PartitionStatus[];
 }
@@ -68,7 +70,7 @@ export interface PartitionStatus extends Manifest, Totals {
 
 /** Reads each partition's last checkpoint and the catalog, so it costs the same on a job of any length. */
 export async function statusOf(job: JobLog): Promise<JobStatus> {
-  const { atMs, software } = await job.load();
+  const { atMs, software, isPrivate } = await job.load();
   const [checkpoints, roster] = await Promise.all([job.checkpoints(), readRoster(job)]);
   const running = roster.filter(({ status }) => status === 'Running');
   const gone = roster.filter(({ status, isReplaced }) => status !== 'Running' && !isReplaced);
@@ -98,6 +100,7 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
     counts,
     joinRate: joinRateOf(counts),
     lag: partitions.reduce((sum, { lag }) => sum + lag, 0),
+    ...(isPrivate && { evaluations: checkpoints.reduce((sum, { heads }) => sum + heads.evaluated.rows, 0) }),
     instances: [...running, ...gone.slice(-MAX_GONE_INSTANCES)].map((line) => instanceOf(line, partitions)),
     partitions,
   };

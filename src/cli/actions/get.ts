@@ -68,6 +68,7 @@ function statusLines(status: JobStatus, isWide: boolean): string[] {
       'Join rate': percent(status.joinRate),
       Pairs: `${grouped(status.pairs)} (${grouped(status.recovered)} by reconciliation)`,
       Blocks: grouped(status.blocks),
+      Evaluations: status.evaluations === undefined ? undefined : grouped(status.evaluations),
     }),
     '',
     'Instances:',

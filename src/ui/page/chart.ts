@@ -17,7 +17,7 @@ const FONT = '11px system-ui, sans-serif';
 const darkScheme = matchMedia('(prefers-color-scheme: dark)');
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-export const asCount = (value: number): string => compact.format(value);
+const asCount = (value: number): string => compact.format(value);
 
 /** A canvas knows nothing of style sheets, so it is given the theme's colours each time it draws. */
 function colour(name: string, alpha = ''): () => string {
@@ -90,7 +90,7 @@ export class Chart {
       legend: { markers: { width: 0, fill: (_, index) => (index > 0 ? `var(--${lines[index - 1].tone})` : 'none') } },
       scales: { x: x.scale, y: { range: (_, __, max) => [0, this.top ?? Math.max(1, max * 1.1)] } },
       axes: [
-        { ...axis, ...x.axis, size: 24, grid: { show: false } },
+        { ...axis, ...x.axis, size: 26, gap: 7, grid: { show: false } },
         { ...axis, size: 42, grid: { stroke: colour('line'), width: 1 }, values: (_, ys) => ys.map(this.format) },
       ],
       series: [x.series, ...lines.map((line, at) => (labels ? this.#bars(line, at, lines.length) : this.#line(line)))],

@@ -29,6 +29,12 @@ export function fill(slot: Element, content: Element | null): void {
   if (scrollTop > 0 || scrollLeft > 0) content?.scrollTo(scrollLeft, scrollTop);
 }
 
+/** A sentence whose commands, which it has in backticks, are set as code. */
+export function sentence(text: string): HTMLElement {
+  const parts = text.split(/`(blockjoin [^`]+)`/);
+  return element('p', '', ...parts.map((part, at) => (at % 2 === 1 ? element('code', '', part) : part)));
+}
+
 export function card(title: string, subtitle: string, body: Element): HTMLElement {
   const made = element('section', 'card', element('h2', '', title), element('p', 'muted', subtitle), body);
   made.ariaLabel = title;
@@ -36,11 +42,11 @@ export function card(title: string, subtitle: string, body: Element): HTMLElemen
 }
 
 export function empty(text: string, title?: string): HTMLElement {
-  return element('div', 'empty', title ? element('h2', '', title) : null, element('p', '', text));
+  return element('div', 'empty', title ? element('h2', '', title) : null, sentence(text));
 }
 
 export function notice(title: string, text: string): HTMLElement {
-  return element('div', 'notice', element('h2', '', title), element('p', '', text));
+  return element('div', 'notice', element('h2', '', title), sentence(text));
 }
 
 const TONES: Partial<Record<string, Tone>> = {

@@ -2,7 +2,7 @@ import { ageOf } from '../../reports/age.ts';
 import type { RecentBlock, RecentReject } from '../../reports/recent.ts';
 import type { JobStatus } from '../../reports/status.ts';
 import { counted, grouped, percent } from '../../reports/words.ts';
-import { badge, type Child, element, empty, notice, type Tone, table } from './elements.ts';
+import { badge, type Child, element, empty, notice, sentence, type Tone, table } from './elements.ts';
 
 /* The parts of a job's page that are text. Each is made anew from the latest figures. */
 
@@ -83,7 +83,7 @@ export function fates({ counts }: JobStatus): HTMLElement {
 }
 
 export function findings(sentences: readonly string[]): HTMLElement {
-  return element('ul', 'findings', ...sentences.map((sentence) => element('li', '', sentence)));
+  return element('ul', 'findings', ...sentences.map((text) => element('li', '', sentence(text))));
 }
 
 export function partitions(status: JobStatus): HTMLElement {
@@ -102,7 +102,7 @@ export function partitions(status: JobStatus): HTMLElement {
 }
 
 export function workers({ instances }: JobStatus): HTMLElement {
-  if (instances.length === 0) return empty('No worker has run yet. Start one with blockjoin run.');
+  if (instances.length === 0) return empty('No worker has run yet. Start one with `blockjoin run`.');
   return table(instances, [
     {
       title: 'Name',

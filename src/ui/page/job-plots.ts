@@ -1,10 +1,12 @@
 import type { Explanation } from '../../reports/explain.ts';
 import type { History } from '../../reports/history.ts';
-import { asCount, type Line, type Plotted } from './chart.ts';
+import type { Line, Plotted } from './chart.ts';
 
 /* What each chart of a job's page plots, or why it cannot. */
 
 const FOLLOWER_ONLY = "Only the follower joins, so this is on the follower's page.";
+
+const ROUNDED = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 0 });
 
 function overTime({ timesMs }: History, ...lines: Line[]): Plotted | string {
   return timesMs.length > 1 ? { timesMs, lines } : 'Nothing yet. This fills in once a worker runs.';
@@ -25,7 +27,7 @@ export function joinRate(history: History): Plotted | string {
 export function lag(history: History): Plotted | string {
   const lines: Line[] = [{ label: 'Pending', tone: 'amber', values: history.pending }];
   if (history.backlog) lines.push({ label: 'Backlog', tone: 'violet', values: history.backlog });
-  return overTime(history, ...lines, { label: 'Unscanned', tone: 'blue', values: history.lag });
+  return overTime(history, ...lines, { label: 'Raw', tone: 'blue', values: history.lag });
 }
 
 export function windowSize(history: History, role: Explanation['role']): Plotted | string {
@@ -44,5 +46,5 @@ export function distances({ role, distances: buckets }: Explanation): Plotted | 
   if (buckets.some(({ missed }) => missed > 0)) {
     lines.push({ label: 'Missed by the window', tone: 'red', values: buckets.map(({ missed }) => missed) });
   }
-  return { labels: buckets.map(({ upToRows }) => asCount(upToRows)), lines };
+  return { labels: buckets.map(({ upToRows }) => ROUNDED.format(upToRows)), lines };
 }

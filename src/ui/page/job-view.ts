@@ -52,7 +52,7 @@ export function jobView(path: string, left: AbortSignal): View {
       'row four',
       card('Throughput', 'Records a second', throughput),
       card('Join rate', 'Joined, of all records read so far', joinRate),
-      card('Lag', 'Records waiting, and offsets unscanned', lag),
+      card('Lag', 'Records waiting; raw offsets to scan', lag),
       card('Window size', 'Records a side, mean of the partitions', windowSize),
     ),
     element(
@@ -60,7 +60,7 @@ export function jobView(path: string, left: AbortSignal): View {
       'row three',
       card('Where the records went', 'Every record read is in one of these', fates),
       card('How far apart matches arrive', 'Matches, by records out of order', distances),
-      card('Findings', 'As blockjoin explain gives them', findings),
+      card('Findings', 'Why the join rate is what it is', findings),
     ),
     element(
       'div',

@@ -19,7 +19,7 @@ const COLUMNS: Column<JobLine>[] = [
   { title: 'Job', cell: linkTo },
   { title: 'Role', cell: ({ role }) => role },
   { title: 'Namespace', cell: ({ namespace }) => namespace },
-  { title: 'State', cell: ({ state }) => badge(state) },
+  { title: 'State', cell: ({ state, reason }) => Object.assign(badge(state), { title: reason ?? '' }) },
   figure('Workers', ({ workers }) => `${workers.available} of ${workers.desired ?? '–'}`),
   figure('Read', ({ counts }) => counts.read),
   figure('Join rate', ({ joinRate }) => percent(joinRate)),
@@ -36,7 +36,7 @@ export function jobsView(): View {
     element: element('div', 'stack', heading, element('section', 'card jobs', list)),
     async fetch() {
       const { address, jobs } = await fetchJobs();
-      const advice = 'A job appears here with its first blockjoin produce or blockjoin run.';
+      const advice = 'A job appears here with its first `blockjoin produce` or `blockjoin run`.';
       return () => {
         fill(where, element('span', '', `On the log at ${address}`));
         fill(list, jobs.length > 0 ? table(jobs, COLUMNS) : empty(advice, 'No jobs yet'));

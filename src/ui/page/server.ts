@@ -26,7 +26,7 @@ export const fetchExplanation = (path: string): Promise<Explanation> => ask(`api
 
 async function ask<T>(url: string): Promise<T> {
   const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
-    throw new Trouble('The dashboard has stopped', 'Start blockjoin ui again, and this page carries on by itself.');
+    throw new Trouble('The dashboard has stopped', 'Start `blockjoin ui` again, and this page carries on by itself.');
   });
   if (response.ok) return bodyOf(response);
   const isOurs = response.headers.get('content-type') === 'application/json';

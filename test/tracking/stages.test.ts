@@ -1,0 +1,120 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
+import { Tracker } from '../../src/index.ts';
+import { anyEvent } from '../../src/protocol/events.ts';
+import { resample } from '../../src/reports/history.ts';
+import { statusOf } from '../../src/reports/status.ts';
+import { readTasks } from '../../src/tracking/tasks.ts';
+import { bothParties, entriesOf, eventually, exchangeBytes } from '../support/pipelines.ts';
+import { range } from '../support/samples.ts';
+
+const SCHEMA_FILE = new URL('../../docs/events.schema.json', import.meta.url);
+
+async function finishedJob(keys = {}, records = 300) {
+  const both = await bothParties({ partitions: 2, blocks: { size: 40 }, ...keys });
+  await both.add('leader', range(0, records));
+  await both.add('follower', range(50, records + 100));
+  await both.finish();
+  await both.work();
+  const tracker = await Tracker.open(both.pipeline, { role: 'follower' });
+  onTestFinished(() => tracker.close());
+  return { ...both, tracker };
+}
+
+test('the stages tell the tracker what the job did, and the preview stays at home', async () => {
+  const { tracker, follower, outputs, aligned, jobs } = await finishedJob({
+    follower: { workers: 3, partyId: 'shop' },
+  });
+  const { blocks, follower: counts } = await follower.summary();
+  const stage = (component) => tracker.for({ component });
+
+  expect(await tracker.readJobView()).toMatchObject({ partyId: 'shop', workers: 3, output: outputs.follower });
+  expect(await stage('scan').readSummary()).toEqual({ read: 350, accepted: 350, rejected: 0 });
+  expect(await stage('join').readSummary()).toMatchObject({ ...counts, pairs: 250, joinRate: 250 / 350 });
+  expect(await stage('dump').readSummary()).toMatchObject({ blocks, rows: 250 });
+  expect(await tracker.listOutputs()).toMatchObject([{ name: 'blocks', address: outputs.follower }]);
+
+  const table = await stage('dump').readTable('blocks');
+  expect(table).toMatchObject({ rows: 250, blocks, preview: aligned().follower.slice(0, 100) });
+  expect(table.schema.columns).toContainEqual({ name: 'note', type: 'string' });
+
+  const joined = [0, 1].map((partition) => stage('worker').readMetric(`partition-${partition}`, 'joined', { last: 1 }));
+  expect((await Promise.all(joined)).reduce((sum, { points }) => sum + points[0][1], 0)).toBe(250);
+
+  const textOf = async (topic) =>
+    (await entriesOf(jobs.follower.log, jobs.follower.at(topic).topic)).map(({ value }) => value).join();
+  expect(await textOf('tracker')).toContain('follower-secret');
+  expect([await textOf('tracking'), await textOf('metrics'), await exchangeBytes(jobs.follower)].join()).not.toContain(
+    'secret',
+  );
+});
+
+test('every event fits the documented schema, and the schema has no event that is never written', async () => {
+  const current = z.toJSONSchema(anyEvent(), { io: 'input' });
+  if (process.env.UPDATE_SCHEMA) writeFileSync(SCHEMA_FILE, JSON.stringify(current, null, 2));
+  expect(JSON.parse(readFileSync(SCHEMA_FILE, 'utf8')), 'Run again with UPDATE_SCHEMA=1.').toEqual(current);
+
+  const { tracker, jobs } = await finishedJob();
+  await tracker.saveCache({ name: 'vocabulary', address: '/cache' });
+  await tracker.setMetricMeta('train', 'loss', { unit: 'epoch' });
+  const seen = new Set();
+  for (const topic of ['tracking', 'tracker', 'metrics']) {
+    for (const { value } of await entriesOf(jobs.follower.log, jobs.follower.at(topic).topic)) {
+      const event = JSON.parse(value);
+      expect(anyEvent().parse(event)).toEqual(event);
+      seen.add(event.type);
+    }
+  }
+  const documented = [...JSON.stringify(current).matchAll(/"type":\{"type":"string","const":"(\w+)"/g)];
+  expect(seen).toEqual(new Set(documented.map(([, type]) => type)));
+});
+
+test('a status reads no more of a job with many blocks than of one with few', async () => {
+  const entriesRead = async (records) => {
+    const job = (await finishedJob({ partitions: 1, blocks: { size: 1 } }, records)).jobs.leader;
+    const read = vi.spyOn(job.log, 'read');
+    expect((await statusOf(job)).blocks).toBe(records - 50);
+    return read.mock.settledResults.flatMap(({ value }) => value.entries).length;
+  };
+  expect(await entriesRead(80)).toBe(await entriesRead(52));
+});
+
+test("a stage's error is that task's, and its fellows only stop", async () => {
+  const both = await bothParties();
+  const { add, finish, jobs, outputs } = both;
+  const [leader, follower] = [both.work('leader'), both.work('follower')];
+  await eventually(async () => expect((await statusOf(jobs.leader)).state).toBe('Processing'));
+  writeFileSync(`${outputs.leader}/data_block`, 'in the way');
+  await Promise.all([add('leader', range(0, 10)), add('follower', range(0, 10))]);
+  await finish();
+  const { message } = await leader.catch((error) => error);
+
+  const outcomes = async () =>
+    Object.fromEntries(
+      (await readTasks(jobs.leader)).map(({ id, state, execution }) => [id, [state, execution.error]]),
+    );
+  expect(await outcomes()).toMatchObject({
+    'leader.scan.0.1': ['Finished', null],
+    'leader.exchange.0.1': ['Stopped', null],
+    'leader.dump.0.1': ['Failed', message],
+  });
+  expect((await statusOf(jobs.leader)).instances).toMatchObject([{ status: 'Failed', error: message }]);
+
+  rmSync(`${outputs.leader}/data_block`);
+  await Promise.all([both.work('leader'), follower]);
+  expect(await outcomes()).toMatchObject({
+    'leader.dump.0.1': ['Failed', message],
+    'leader.dump.0.2': ['Finished', null],
+  });
+  const retry = (await readTasks(jobs.leader)).find(({ id }) => id === 'leader.dump.0.2');
+  expect(retry.execution).toMatchObject({ handedOn: 1, dependencies: ['leader.scan.0.1', 'leader.exchange.0.2'] });
+});
+
+test('a history adds up the partitions, and does not spread a burst over the idle time before it', () => {
+  const samples = (...read) => new Map([['read', read.map(([second, count]) => [second * 1000, count])]]);
+  const partitions = [samples([0, 0], [2, 100], [40, 500]), samples([10, 0], [20, 200])];
+  const history = resample(partitions, [0, 10_000, 20_000, 30_000, 40_000, 50_000]);
+  expect(history.readPerSecond).toEqual([0, 10, 20, 0, 40, 0]);
+  expect(history.windows).toBeNull();
+});
