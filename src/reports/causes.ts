@@ -1,13 +1,16 @@
 import { peerOf } from '../batch.ts';
+import type { DataBlockMeta } from '../blocks/meta.ts';
+import { parseDuration } from '../config/duration.ts';
 import { quote } from '../errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import type { Measurements } from '../join/measurements.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { IDS, KEYS } from '../protocol/journals.ts';
 import { compareIds, compareWithJoined, describeIds } from './id-shapes.ts';
+import { joinRulesOf } from './join-rules.ts';
 import { sampleBlocks, sampleIds } from './samples.ts';
 import { describeDisjointPeriods } from './timing.ts';
-import { grouped } from './words.ts';
+import { grouped, lengthOfTime } from './words.ts';
 
 /* The likely causes of a low join rate. */
 
@@ -29,14 +32,22 @@ export async function likelyCauses(job: JobLog, { checkpoints, measured, matches
   const possible = checkpoints.reduce((sum, checkpoint) => sum + possibleMatches(job, checkpoint), 0);
   if (job.state === 'Init' || matches >= LOW_RATE * possible) return [];
 
+  const { expression, maxConversionDelay } = joinRulesOf(job);
+  const delays = describeDelay(maxConversionDelay);
+  if (expression !== undefined) {
+    const advice = 'Check that both parties write the values of its columns in the same way.';
+    return [`Records match by join.on, ${quote(expression, 500)}, so their ids are not compared. ${advice}`, ...delays];
+  }
+
   const [own, theirs, blocks] = await Promise.all([
     sampleIds(job, KEYS),
     role === 'follower' && !job.created.isPrivate ? sampleIds(job, IDS) : [],
     sampleBlocks(job, 0),
   ]);
-  const joinedIds = [...new Set(blocks.flatMap(({ exampleIds }) => exampleIds.map(String)))];
-  const joinedRows = blocks.flatMap(({ indices }) => indices);
+  const joinedIds = [...new Set(blocks.flatMap((meta) => inPairs(meta, meta.exampleIds).map(String)))];
+  const joinedRows = blocks.flatMap((meta) => inPairs(meta, meta.indices));
   const periods = [
+    ...delays,
     ...(measured ? describeDisjointPeriods(measured) : []),
     ...describeSpan(job, checkpoints[0], joinedRows),
   ];
@@ -61,6 +72,16 @@ function possibleMatches({ role }: JobLog, { heads, join: { position } }: Checkp
   return Math.min(heads.keys.rows, heads.ids.rows, Math.max(position.leader, position.follower));
 }
 
+/** A block's other rows are negatives. */
+function inPairs<T>({ joined }: DataBlockMeta, column: readonly T[]): T[] {
+  return column.filter((_, row) => joined[row] === 1);
+}
+
+function describeDelay(maxConversionDelay: string | undefined): string[] {
+  const delayMs = maxConversionDelay && parseDuration(maxConversionDelay);
+  return delayMs ? [`Records further apart than join.maxConversionDelay, ${lengthOfTime(delayMs)}, do not match.`] : [];
+}
+
 function whyUnseen(job: JobLog): string {
   return job.created.isPrivate
     ? `In a private join neither party sees the other's ids, so ask how the ${peerOf(job.role)} writes its own.`
@@ -69,7 +90,8 @@ function whyUnseen(job: JobLog): string {
 
 /** Only while the blocks are all the window's: reconciliation's come in no order, so the ends would say nothing. */
 function describeSpan({ role, partitions }: JobLog, { heads, dump }: Checkpoint, joinedRows: number[]): string[] {
-  if (!dump.ended || dump.recovered > 0 || joinedRows.length === 0) return [];
+  // With negatives, the last pairs need not be in the last block.
+  if (!dump.ended || dump.recovered + dump.negatives > 0 || joinedRows.length === 0) return [];
   const { rows } = role === 'leader' ? heads.keys : heads.ids;
   const sorted = joinedRows.toSorted((a, b) => a - b);
   const [first, last] = [sorted[0] + 1, sorted[sorted.length - 1] + 1];

@@ -1,3 +1,4 @@
+import { cellsOf } from '../config/attribution.ts';
 import { quote } from '../errors.ts';
 import type { Job } from '../job/job.ts';
 import { grouped, lengthOfTime } from './words.ts';
@@ -5,20 +6,24 @@ import { grouped, lengthOfTime } from './words.ts';
 /** All that the partner learns from this party, in words. It has to follow `protocol/channels.ts`. */
 export function disclosuresOf(job: Job): string[] {
   const { isPrivate } = job.shape;
-  const ofRecords =
-    job.role === 'follower' ? fromFollower(isPrivate) : isPrivate ? fromPrivateLeader(job) : fromLeader(job);
+  const ofRecords = job.role === 'follower' ? fromFollower(job) : isPrivate ? fromPrivateLeader(job) : fromLeader(job);
   return [
     ...ofRecords,
     'The settings that must agree, how far this side has got, and the reason if it fails or aborts.',
-    isPrivate || job.role === 'follower' ? 'No id outside the intersection, and no column.' : 'No other column.',
+    isPrivate || job.role === 'follower' ? 'No other id, and no column.' : 'No other column.',
   ];
 }
 
 function fromLeader(job: Job): string[] {
+  const { join } = job.settings;
+  const shared = cellsOf(join).leader.map((column) => quote(column));
   return [
     `The id of every record (${idColumns(job)}), whether or not the follower has it too.`,
     ...(hasTimes(job) ? [`The event time of every record (${timeColumn(job)}).`] : []),
-    'How many records there are, their order, and when each is added.',
+    ...(shared.length > 0
+      ? [`Of every record, the columns of leader.share that the join uses: ${shared.join(', ')}.`]
+      : []),
+    `How many records there are, their order, when each is added, and its partition${join.partitionBy ? `, which is a hash of ${quote(join.partitionBy)}` : ''}.`,
   ];
 }
 
@@ -35,9 +40,12 @@ function fromPrivateLeader(job: Job): string[] {
   ];
 }
 
-function fromFollower(isPrivate: boolean): string[] {
+function fromFollower({ shape: { isPrivate }, settings: { join } }: Job): string[] {
   return [
-    "The intersection: which of the leader's ids the follower has too, and so which it lacks.",
+    join.on
+      ? "Which of the leader's records match one of the follower's under join.on, and so what such a record has in those columns."
+      : "The intersection: which of the leader's ids the follower has too, and so which it lacks.",
+    ...(join.on || join.duplicates === 'all' ? ["How many of the follower's records match each of the leader's."] : []),
     'When each pair is found, and whether by the window or by reconciliation, which hints at the order of the records.',
     ...(isPrivate ? ['How many records there are, and of each its partition and when it is added.'] : []),
   ];

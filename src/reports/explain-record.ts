@@ -1,33 +1,40 @@
 import { NO_TIME, peerOf, type Role } from '../batch.ts';
 import { blockIdOf } from '../blocks/names.ts';
 import { BlockjoinError, quote } from '../errors.ts';
-import { IdReader } from '../formats/ids.ts';
-import { reasonOf } from '../formats/records.ts';
-import { scannerFor } from '../formats/scanner.ts';
+import { normalizeId } from '../formats/ids.ts';
 import type { Schema } from '../formats/schema.ts';
-import { bytesOf } from '../formats/text.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import { readRange } from '../job/reading.ts';
 import { partitionOf } from '../log/partitioner.ts';
+import { blockRowsOf, slotsOf } from '../protocol/block-rows.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { DECISIONS, IDS, type Journal, KEYS } from '../protocol/journals.ts';
-import type { KeyBatch } from '../protocol/messages.ts';
+import type { BlockPlan, KeyBatch, UnmatchedReason } from '../protocol/messages.ts';
 import { Rejected } from '../protocol/rejects.ts';
-import { leftOutBy, type Reason } from './verdicts.ts';
+import { joinRulesOf } from './join-rules.ts';
 import { grouped } from './words.ts';
 
 /** An id can be repeated without end, and the first few records tell the story. */
 const MAX_RECORDS = 100;
 const MAX_REJECTS = 5;
 
+interface InBlock {
+  readonly blockId: string;
+  readonly blockRow: number;
+  readonly published: boolean;
+}
+
 type Verdict =
-  | { readonly fate: 'joined'; readonly blockId: string; readonly blockRow: number; readonly published: boolean }
-  | { readonly fate: 'unmatched'; readonly reason: Exclude<Reason, 'duplicate'> }
+  /** Of a record that is in several pairs, the first. */
+  | ({ readonly fate: 'joined' } & InBlock)
+  /** It is in a block if it was taken as a negative. */
+  | ({ readonly fate: 'unmatched'; readonly reason: UnmatchedReason } & Partial<InBlock>)
   /** `forgotten`: it has had its verdict, which retention has since deleted. */
   | { readonly fate: 'duplicate' | 'pending' | 'forgotten' };
 
 interface Sighting {
+  readonly partition: number;
   /** Its position among the partition's accepted records. */
   readonly index: number;
   /** As text, since it may not fit a double. */
@@ -39,39 +46,39 @@ export interface RecordExplanation {
   readonly role: Role;
   /** As it is joined, after `join.normalizeIds`. */
   readonly id: string;
-  readonly partition: number;
   readonly records: (Sighting & Verdict)[];
   /** Where there is no record: rejects that have the id's text in them. */
   readonly rejects: Pick<Rejected, 'origin' | 'reason'>[];
   readonly findings: string[];
 }
 
-/** Reads the keys and the decisions of the id's partition, and no record. */
+/** Reads the keys and the decisions of the partitions that the id can be on, and no record. */
 export async function explainRecord(job: JobLog, given: string): Promise<RecordExplanation> {
   const { partitions } = await job.load();
   const { schema } = job.ledger.facts;
   const id = schema ? idAsJoined(given, schema) : Buffer.from(given);
-  const partition = partitionOf(id, 0, id.length, partitions);
-  const checkpoint = await job.checkpoint(partition, job.state === 'Finished');
-  const place = { job, partition, checkpoint };
+  const candidates = joinRulesOf(job).isPlacedById ? [partitionOf(id, 0, id.length, partitions)] : job.partitions;
+  const places = await Promise.all(
+    candidates.map(async (partition) => ({
+      job,
+      partition,
+      checkpoint: await job.checkpoint(partition, job.state === 'Finished'),
+    })),
+  );
 
-  const sightings = await findId(place, KEYS, id);
-  const verdicts = await findVerdicts(place, new Set(sightings.map(({ index }) => index)));
-  const records = sightings.map((sighting) => {
-    const fate = sighting.index < checkpoint.dump.settledBefore ? 'forgotten' : 'pending';
-    return { ...sighting, ...(verdicts.get(sighting.index) ?? ({ fate } as const)) };
-  });
+  const records: RecordExplanation['records'] = [];
+  for (const place of places) records.push(...(await findRecords(place, id)).slice(0, MAX_RECORDS - records.length));
   const rejects = records.length === 0 ? await findRejects(job, given) : [];
 
   const isAlone = records.length > 0 && records.every(({ fate }) => fate !== 'joined');
   const findings = [
-    ...records.map((record) => describeRecord(place, id, record)),
+    ...records.map((record) => describeRecord(job, id, record)),
     ...(records.length === MAX_RECORDS ? [`Only the first ${MAX_RECORDS} records with this id are shown.`] : []),
-    ...(records.length === 0 ? [await describeAbsence(place, id)] : []),
+    ...(records.length === 0 ? [await describeAbsence(places[0], id)] : []),
     ...rejects.map(({ origin, reason }) => `A rejected record has this text in it. It is ${origin}: ${reason}.`),
-    ...(isAlone ? await describePartner(place, id) : []),
+    ...(isAlone ? await describePartner(places[0], id) : []),
   ];
-  return { role: job.role, id: String(id), partition, records, rejects, findings };
+  return { role: job.role, id: String(id), records, rejects, findings };
 }
 
 interface Place {
@@ -81,23 +88,22 @@ interface Place {
 }
 
 /** The id that a record with this text in its id columns would get. */
-function idAsJoined(given: string, schema: Schema): Buffer {
-  const { columns, normalize } = schema.id;
-  const values =
-    columns.length === 1
-      ? [given]
-      : (given.match(/(?:\\.|[^|])+/gs) ?? []).map((part) => part.replace(/\\(.)/gs, '$1'));
-  if (values.length !== columns.length) {
-    throw new BlockjoinError('USAGE', `This job's ids have several parts. Write one as ${quote(columns.join('|'))}.`);
-  }
-  const scanner = scannerFor(schema);
-  const parts = columns.map((name) => ({ name, column: scanner.columnOf(name) }));
-  const record = Buffer.from(JSON.stringify(Object.fromEntries(columns.map((name, at) => [name, values[at]]))));
-  try {
-    return bytesOf(new IdReader(parts, normalize).read(scanner.scan({ format: 'json' }, record, 0, record.length)));
-  } catch (error) {
-    throw new BlockjoinError('USAGE', `No record can have the id ${quote(given)}: ${reasonOf(error)}.`);
-  }
+function idAsJoined(given: string, { id: { columns, normalize } }: Schema): Buffer {
+  const normalized = (part: string): Buffer => Buffer.from(normalizeId(Buffer.from(part), normalize));
+  if (columns.length === 1) return normalized(given);
+  // No normalisation touches the backslashes inside a part.
+  const parts = given.match(/(?:\\.|[^|])+/gs) ?? [];
+  if (parts.length === columns.length) return Buffer.from(parts.map(normalized).join('|'));
+  throw new BlockjoinError('USAGE', `This job's ids have several parts. Write one as ${quote(columns.join('|'))}.`);
+}
+
+async function findRecords(place: Place, id: Buffer): Promise<RecordExplanation['records']> {
+  const sightings = await findId(place, KEYS, id);
+  const verdicts = await findVerdicts(place, new Set(sightings.map(({ index }) => index)));
+  return sightings.map((sighting) => {
+    const fate = sighting.index < place.checkpoint.dump.settledBefore ? 'forgotten' : 'pending';
+    return { ...sighting, ...(verdicts.get(sighting.index) ?? { fate }) };
+  });
 }
 
 async function findId({ job, partition, checkpoint }: Place, journal: Journal<KeyBatch>, id: Buffer) {
@@ -108,7 +114,11 @@ async function findId({ job, partition, checkpoint }: Place, journal: Journal<Ke
     if (!ids.bytes.includes(id)) continue;
     for (let at = 0; at < ids.length; at++) {
       if (id.compare(ids.bytes, ids.start(at), ids.ends[at]) !== 0) continue;
-      sightings.push({ index: message.firstRow + at, time: times[at] === NO_TIME ? null : String(times[at]) });
+      sightings.push({
+        partition,
+        index: message.firstRow + at,
+        time: times[at] === NO_TIME ? null : String(times[at]),
+      });
       if (sightings.length === MAX_RECORDS) return sightings;
     }
   }
@@ -121,17 +131,20 @@ async function findVerdicts({ job, partition, checkpoint }: Place, rows: Set<num
   for await (const { message } of decisions) {
     if (verdicts.size === rows.size) break;
     const { block, sequence, [job.role]: settlement } = message;
-    if (block) {
-      const blockId = blockIdOf({ ...block, name: job.id.name, partition });
-      const published = sequence < checkpoint.dump.next;
-      settlement.joined.forEach((row, blockRow) => {
-        if (rows.has(row)) verdicts.set(row, { fate: 'joined', blockId, blockRow, published });
+    /** @param flag 1 for the block's pairs, and 0 for its negatives. */
+    const inBlock = (plan: BlockPlan, flag: 0 | 1, at: number): InBlock => ({
+      blockId: blockIdOf({ ...plan, name: job.id.name, partition }),
+      blockRow: slotsOf(blockRowsOf(message), flag)[at],
+      published: sequence < checkpoint.dump.next,
+    });
+    const judge = (settled: readonly number[], verdictAt: (at: number) => Verdict): void =>
+      settled.forEach((row, at) => {
+        if (rows.has(row) && !verdicts.has(row)) verdicts.set(row, verdictAt(at));
       });
-    }
-    for (const [reason, leftOut] of leftOutBy(settlement)) {
-      const verdict: Verdict = reason === 'duplicate' ? { fate: reason } : { fate: 'unmatched', reason };
-      for (const row of leftOut) if (rows.has(row)) verdicts.set(row, verdict);
-    }
+    const { joined, unmatched, duplicates, unmatchedReason: reason } = settlement;
+    if (block) judge(joined, (at) => ({ fate: 'joined', ...inBlock(block, 1, at) }));
+    judge(unmatched, (at) => ({ fate: 'unmatched', reason, ...(block && inBlock(block, 0, at)) }));
+    judge(duplicates, () => ({ fate: 'duplicate' }));
   }
   return verdicts;
 }
@@ -150,23 +163,26 @@ async function findRejects(job: JobLog, text: string): Promise<RecordExplanation
   return found;
 }
 
-function describeRecord({ job, partition }: Place, id: Buffer, record: Sighting & Verdict): string {
-  const subject = `The ${job.role}'s ${quote(String(id))}, record ${grouped(record.index)} of partition ${partition},`;
-  return `${subject} ${describeVerdict(record, peerOf(job.role))}.`;
+function describeRecord(job: JobLog, id: Buffer, record: Sighting & Verdict): string {
+  const place = `record ${grouped(record.index)} of partition ${record.partition}`;
+  return `The ${job.role}'s ${quote(String(id))}, ${place}, ${describeVerdict(job, record)}.`;
 }
 
-function describeVerdict(verdict: Verdict, peer: Role): string {
+function describeVerdict(job: JobLog, verdict: Verdict): string {
+  const where = ({ blockRow = 0, blockId, published }: Partial<InBlock>): string =>
+    `row ${grouped(blockRow)} of the block ${blockId}${published ? '' : ', which is yet to be published'}`;
   switch (verdict.fate) {
-    case 'joined': {
-      const yet = verdict.published ? '' : ', which is yet to be published';
-      return `joined: it is row ${grouped(verdict.blockRow)} of the block ${verdict.blockId}${yet}`;
-    }
-    case 'unmatched':
-      return {
-        absent: `is unmatched: the ${peer} has no record with this id`,
-        window: 'is unmatched: no partner came while it was in the window, and join.reconcile is off',
-        horizon: 'is unmatched: no partner came within join.reconcileHorizon',
+    case 'joined':
+      return `joined: it is ${where(verdict)}`;
+    case 'unmatched': {
+      const lack = joinRulesOf(job).maxMatchingWindow === undefined ? 'that qualifies' : 'with this id';
+      const why = {
+        absent: `the ${peerOf(job.role)} has no record ${lack}`,
+        window: 'no partner came while it was in the window, and join.reconcile is off',
+        horizon: 'no partner came within join.reconcileHorizon',
       }[verdict.reason];
+      return `is unmatched: ${why}${verdict.blockId ? `. As a negative it is ${where(verdict)}` : ''}`;
+    }
     case 'duplicate':
       return 'is a duplicate: an earlier record has this id';
     case 'pending':
@@ -185,9 +201,9 @@ async function describeAbsence({ job, partition, checkpoint }: Place, id: Buffer
   ].join(' ');
 }
 
-/** Only the follower has the other party's ids, and in a private join not even it. */
+/** Only the follower has the other party's ids, and in a private join not even it. Under `join.on` they differ. */
 async function describePartner(place: Place, id: Buffer): Promise<string[]> {
-  if (place.job.role === 'leader' || place.job.created.isPrivate) return [];
+  if (place.job.role === 'leader' || place.job.created.isPrivate || joinRulesOf(place.job).expression) return [];
   const partner = (await findId(place, IDS, id)).at(0);
   if (partner) return [`The leader has this id, as its record ${grouped(partner.index)}.`];
   return place.checkpoint.heads.ids.ended ? [] : ['The leader has not sent this id so far.'];

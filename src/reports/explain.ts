@@ -14,7 +14,8 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { type Counts, countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
 import type { JobState } from '../protocol/states.ts';
 import { likelyCauses } from './causes.ts';
-import { describeClocks, describeMisses, describeOrder, missedByWindow, type WindowFacts } from './timing.ts';
+import { joinRulesOf } from './join-rules.ts';
+import { describeClocks, describeMisses, describeOrder, missedByWindow } from './timing.ts';
 import { describeWaits, type Wait, waitsOf } from './waits.ts';
 import { counted, grouped, percent } from './words.ts';
 
@@ -39,19 +40,16 @@ export interface Explanation {
 
 /** Reads checkpoints and small samples, so it costs the same on a job of any size, and needs no worker. */
 export async function explain(job: JobLog): Promise<Explanation> {
-  const { terms } = await job.load();
+  await job.load();
   const { role, state } = job;
   const [checkpoints, measured] = await Promise.all([job.checkpoints(state === 'Finished'), loadMeasurements(job)]);
   const counts = countsOf(...checkpoints);
   const { pairs, recovered } = totalsOf(...checkpoints);
-  const window: WindowFacts = {
-    maxMatchingWindow: Number(terms['join.maxMatchingWindow']),
-    reconciles: terms['join.reconcile'] === 'true',
-    recovered,
-    isOver: checkpoints.every(({ dump }) => dump.ended),
-  };
+  const { maxMatchingWindow, reconciles } = joinRulesOf(job);
+  const isOver = checkpoints.every(({ dump }) => dump.ended);
+  const window = maxMatchingWindow === undefined ? undefined : { maxMatchingWindow, reconciles, recovered, isOver };
   const distances = measured ? matchDistances(measured) : [];
-  const missed = missedByWindow(window, measured);
+  const missed = window ? missedByWindow(window, measured) : 0;
   const matches = Math.max(pairs, missed + distances.reduce((sum, { found }) => sum + found, 0));
   const waiting = waitsOf(job, checkpoints);
 
@@ -60,7 +58,7 @@ export async function explain(job: JobLog): Promise<Explanation> {
     ...(await describeWaits(job, waiting)),
     ...describeLeadersInput(job, checkpoints),
     ...(await likelyCauses(job, { checkpoints, measured, matches })),
-    ...describeMisses(window, measured),
+    ...(window ? describeMisses(window, measured) : []),
     ...(measured ? [...describeOrder(measured), ...describeClocks(measured)] : []),
     ...describeLosses(counts),
     ...(job.ledger.facts.warnings ?? []),
@@ -89,13 +87,14 @@ function describeCounts(role: Role, counts: Counts): string {
 }
 
 /** A short input on the other side is the plainest cause of all. */
-function describeLeadersInput({ role, state }: JobLog, checkpoints: readonly Checkpoint[]): string[] {
-  if (role === 'leader' || state === 'Init') return [];
+function describeLeadersInput(job: JobLog, checkpoints: readonly Checkpoint[]): string[] {
+  if (job.role === 'leader' || job.state === 'Init') return [];
   const [own, sent] = (['keys', 'ids'] as const).map((journal) =>
     checkpoints.reduce((sum, { heads }) => sum + heads[journal].rows, 0),
   );
   if (sent === 0) return ['The leader has sent no ids.'];
-  if (sent >= 0.9 * own) return [];
+  const joinsOnce = joinRulesOf(job).maxMatchingWindow !== undefined;
+  if (!joinsOnce || sent >= 0.9 * own) return [];
   return [
     `The leader has sent only ${counted(sent, 'id')}, enough for ${percent(sent / own)} of the follower's records.`,
   ];

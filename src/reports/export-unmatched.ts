@@ -1,5 +1,6 @@
 import { ByteWriter } from '../batch.ts';
 import { CsvRowEncoder } from '../formats/csv-row-encoder.ts';
+import { JOINED } from '../formats/negative-row.ts';
 import type { Schema } from '../formats/schema.ts';
 import type { Job } from '../job/job.ts';
 import { JournalReader } from '../job/journal-reader.ts';
@@ -11,7 +12,9 @@ import { countsOf } from '../protocol/manifest.ts';
 import type { JobState } from '../protocol/states.ts';
 import { Scratch } from '../scratch/spill.ts';
 import { writeTable } from './table-file.ts';
-import { leftOutBy, REASONS, type Reason } from './verdicts.ts';
+
+const REASONS = ['absent', 'window', 'horizon', 'duplicate'] as const;
+type Reason = (typeof REASONS)[number];
 
 const REASON_COLUMN = 'unmatched_reason';
 const BUCKET_ROWS = 65_536;
@@ -35,13 +38,15 @@ export async function exportUnmatched(job: Job, path: string, signal?: AbortSign
   const { state } = job;
   const checkpoints = await job.checkpoints(state === 'Finished');
   const schema = await schemaOf(job);
+  // Only a block's rows have the mark that tells pairs from negatives.
+  const columns = schema.columns.filter(({ name }) => !(job.settings.join.negatives && name === JOINED));
   let column = REASON_COLUMN;
-  while (schema.columns.some(({ name }) => name === column)) column = `_${column}`;
+  while (columns.some(({ name }) => name === column)) column = `_${column}`;
   // The rows reach the writer as CSV blocks, whatever the job's are, because only those keep every digit of a value.
   const widened: Schema = {
     ...schema,
     blockFormat: 'csv',
-    columns: [...schema.columns, { name: column, type: 'string' }],
+    columns: [...columns, { name: column, type: 'string' }],
   };
   const encoder = new CsvRowEncoder(widened);
   const reasons = { absent: 0, window: 0, horizon: 0, duplicate: 0 };
@@ -91,7 +96,11 @@ async function* leftOutRows(
   const spill = new Scratch().spill();
   try {
     for await (const { message } of new JournalReader(job, DECISIONS, partition).retained(checkpoint.dump.next)) {
-      for (const [reason, rows] of leftOutBy(message[job.role])) {
+      const { unmatched, unmatchedReason, duplicates } = message[job.role];
+      for (const [reason, rows] of [
+        [unmatchedReason, unmatched],
+        ['duplicate', duplicates],
+      ] as const) {
         const code = REASONS.indexOf(reason);
         for (const row of rows) {
           if (row < firstKept) continue;

@@ -2,9 +2,12 @@ import { describe, expect, it, vi } from 'vitest';
 import { ByteColumn } from '../../src/batch.ts';
 import { abortJob } from '../../src/job/moves.ts';
 import { KEYS } from '../../src/protocol/journals.ts';
+import { check } from '../../src/reports/check.ts';
 import { explain } from '../../src/reports/explain.ts';
 import { explainRecord } from '../../src/reports/explain-record.ts';
+import { exportUnmatched } from '../../src/reports/export-unmatched.ts';
 import { sampleIds } from '../../src/reports/samples.ts';
+import { verify } from '../../src/reports/verify.ts';
 import { findBlock } from '../../src/stages/consume.ts';
 import { workspace } from '../support/cli.ts';
 import { csvOf, idOf, range, seeded, shuffled } from '../support/samples.ts';
@@ -202,6 +205,26 @@ describe('explain --record', () => {
     const { records, findings } = await explainRecord(job.follower, 'ex2');
     expect(records).toMatchObject([{ fate: 'pending' }]);
     expect(findings).toContain('The leader has not sent this id so far.');
+  });
+});
+
+describe('with join.on and negatives', () => {
+  it('finds a record on any partition, at its row among the negatives, and blames no id', async () => {
+    const shown = range(0, 40).map((n) => ({ id: `shown${n}`, user: `u${n}`, event_time: 1_700_000_000 + n }));
+    const bought = range(0, 20).map((n) => ({ id: `BOUGHT${n}`, user: `u${4 * n + 3}`, event_time: 1_700_000_100 }));
+    const join = { on: 'user', maxConversionDelay: '2h', negatives: { rate: 1 } };
+    const job = await finishedJob(shown, bought, { partitions: 3, join, leader: { share: ['user'] } });
+    for (const [at, { id }] of shown.entries()) {
+      const [record]: any = (await explainRecord(job.leader, id)).records;
+      expect(record.fate).toBe(at % 4 === 3 ? 'joined' : 'unmatched');
+      expect(String((await findBlock(job.leader, record.blockId)).meta.exampleIds[record.blockRow])).toBe(id);
+    }
+    expect(await said(job.follower)).toMatch(/match by join\.on, "user"[^]*maxConversionDelay, 2 hours/);
+    expect(await said(job.follower)).not.toMatch(/window|upper-case|start with/);
+
+    expect(await verify(job.follower)).toMatchObject({ ok: true, rows: 40 });
+    expect(await exportUnmatched(job.leader, job.path('left.csv'))).toMatchObject({ rows: 30, deleted: 0 });
+    expect((await check(job.leader)).partnerLearns.join('\n')).toMatch(/leader\.share that the join uses: "user"/);
   });
 });
 
