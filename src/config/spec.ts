@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { messageOf } from '../errors.ts';
 import { COLUMN_TYPES, ID_NORMALIZATIONS } from '../formats/schema.ts';
 import { ExpressionError, parseExpression } from '../join/expression.ts';
+import { timeParser } from '../formats/times.ts';
 import { DEFAULT_WINDOW } from '../join/window-options.ts';
 import { MOST_BREAKDOWNS } from '../protocol/breakdowns.ts';
 import { MAX_BLOCK_ROWS } from '../protocol/messages.ts';
@@ -109,12 +111,20 @@ const join = z.strictObject({
   normalizeIds: list(oneOf(ID_NORMALIZATIONS), `must list some of ${ID_NORMALIZATIONS.join(', ')}`).default([]),
 });
 
+function checkTimeFormat(format: string, context: z.RefinementCtx): void {
+  try {
+    timeParser(format);
+  } catch (error) {
+    context.addIssue(`cannot be used. ${messageOf(error).replace(/\.$/, '')}`);
+  }
+}
+
 const party = z.strictObject({
   id: list(text, 'must name a column, or list several')
     .refine(({ length }) => length > 0, 'must name a column')
     .optional(),
   time: text.optional(),
-  timeFormat: text.optional(),
+  timeFormat: text.superRefine(checkTimeFormat).optional(),
   columns: z.record(z.string(), oneOf(COLUMN_TYPES)).optional(),
   messageFormat: oneOf(['tfexample', 'json']).default('tfexample'),
   blockFormat: oneOf(['tfrecord', 'csv']).default('tfrecord'),

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { mergeMap, type Observable } from 'rxjs';
 import { joinColumnsOf, partitioningWarning } from '../config/attribution.ts';
+import { catchError, EMPTY, mergeMap, type Observable } from 'rxjs';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import { type Admitted, admit } from '../formats/admit.ts';
 import { readJoinColumns } from '../formats/join-columns.ts';
@@ -101,9 +101,19 @@ export class Producer {
   }
 
   /** Adds an input that cannot be read twice, and so cannot be resumed. Its first records fix the schema. */
-  addStream(stream: (signal: AbortSignal) => AsyncIterable<Records>): Promise<void> {
-    const open = () => paced(stream, STRETCHES_IN_FLIGHT).pipe(step((records) => ({ records: [records] })));
-    return this.add(randomUUID(), open, 'stream');
+  async addStream(stream: (signal: AbortSignal) => AsyncIterable<Records>): Promise<void> {
+    // What came before a fault cannot be read again either, so it is committed before the fault is thrown.
+    const faults: unknown[] = [];
+    const open = () =>
+      paced(stream, STRETCHES_IN_FLIGHT).pipe(
+        catchError((error: unknown) => {
+          faults.push(error);
+          return EMPTY;
+        }),
+        step((records) => ({ records: [records] })),
+      );
+    await this.add(randomUUID(), open, 'stream');
+    if (faults.length > 0) throw faults[0];
   }
 
   /**

@@ -51,7 +51,6 @@ async function* stretches({ job, index, checkpoint }: Partition, signal: AbortSi
   const beforeCut = job.ledger.signalWhen(({ finishing }) => finishing === true, signal);
 
   for (let waitMs = 0; !signal.aborted; ) {
-    const startedMs = Date.now();
     const knewOfCut = job.ledger.facts.finishing === true;
     const whole = await job.log.read(job.at('raw', index), offset, { waitMs, signal: knewOfCut ? signal : beforeCut });
     const page = shortened(whole);
@@ -66,7 +65,7 @@ async function* stretches({ job, index, checkpoint }: Partition, signal: AbortSi
       next: page.next,
       cut,
       last,
-      caughtUpMs: page.next >= page.end ? startedMs : undefined,
+      caughtUpMs: page.next >= page.end ? Date.now() : undefined,
     };
     offset = page.next;
     hasEnded ||= last;

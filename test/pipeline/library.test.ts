@@ -56,7 +56,7 @@ describe.each(LOGS)('on $log', ({ keys }) => {
   });
 
   test('an open job is reconciled, and its leftovers pass the horizon', async () => {
-    const join = { maxMatchingWindow: 8, reconcileEvery: '200ms', reconcileHorizon: '2s' };
+    const join = { maxMatchingWindow: 8, reconcileEvery: '200ms', reconcileHorizon: '1s' };
     const pair = await bothParties({ ...keys, join, blocks: { interval: '100ms' } });
     await pair.add('leader', range(0, 400));
     await pair.add('follower', shuffled(range(100, 500), seeded(2)));
@@ -115,7 +115,7 @@ test('a repeat is a duplicate however far away it lies, and the first record is 
 test('records come from an Observable, an async iterable or as tf.Examples', async () => {
   const pair = await bothParties();
   async function* examples() {
-    for (const number of range(0, 5000)) yield encodeExample({ example_id: { bytesList: [Buffer.from(idOf(number))] } });
+    for (const number of range(0, 5000)) yield encodeExample({ example_id: { kind: 'bytes_list', values: [Buffer.from(idOf(number))] } });
   }
   expect(await pair.leader.produce(from(range(0, 5000)).pipe(map((number) => recordOf('leader', number))))).toMatchObject({ added: 5000 });
   expect(await pair.follower.produce(examples())).toMatchObject({ added: 5000, rejected: 0 });

@@ -71,11 +71,11 @@ describe.each(LOGS)('on $log', ({ keys }) => {
   test('retention trims what is settled, and keeps what still awaits a partner', async () => {
     const pair = await bothParties({ ...keys, retention: '1s', join: { maxMatchingWindow: 4 }, blocks: { size: 5 } });
     const { log } = pair.jobs.leader;
-    for (const from of [0, 50]) await pair.add('leader', range(from, from + 50));
-    await pair.add('leader', [9999]);
-    for (const from of [100, 150]) await pair.add('leader', range(from, from + 50));
-    await pair.add('follower', range(0, 200));
     const working = pair.work();
+    for (const numbers of [range(0, 100), [9999, ...range(100, 200)]]) {
+      await Promise.all([pair.add('leader', numbers), pair.add('follower', numbers.slice(-100))]);
+      await eventually(async () => expect((await pair.leader.summary()).pairs).toBe(numbers.at(-1) + 1));
+    }
 
     await eventually(async () => expect((await log.bounds(pair.jobs.leader.at('raw'))).start).toBeGreaterThan(0));
     await pair.add('follower', [9999]);
