@@ -20,7 +20,8 @@ export async function loadPipeline(path: string): Promise<Pipeline> {
   const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' });
   // The parser's own message can quote the file, secrets and all.
   for (const { code, pos } of document.errors) {
-    refuse(`line ${lineCounter.linePos(pos[0]).line} is not valid YAML (${code.toLowerCase().replaceAll('_', ' ')})`);
+    const start = pos[0] + Math.max(0, source.slice(pos[0]).search(/\S/));
+    refuse(`line ${lineCounter.linePos(start).line} is not valid YAML (${code.toLowerCase().replaceAll('_', ' ')})`);
   }
 
   const fillIn = (key: unknown, value: unknown): unknown => {

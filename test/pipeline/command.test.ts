@@ -105,7 +105,7 @@ describe('a mistake gets one clear line, and leaves nothing behind', () => {
 
   test.each([
     ['a missing file', () => ['join', 'a.csv', 'nope.csv', '--out', 'out'], 1, /no file or folder nope\.csv/],
-    ['an unknown column', (join) => [...join, '--id', 'key'], 1, /"key".*"example_id", "event_time", "note"/],
+    ['an unknown column', (join) => [...join, '--id', 'key'], 1, /"key".*example_id, event_time, note/],
     ['a minimum above the maximum', (join) => [...join, '--min-window', 9, '--max-window', 8], 2, /\(9\) is above .*\(8\)/],
     ['an unreachable broker', async (join) => [...join, '--brokers', `127.0.0.1:${await closedPort()}`], 1, /127\.0\.0\.1/],
     ['a bad pipeline file', () => ['run', '-f', 'bad.yaml'], 2, /bad\.yaml: unknown key "partition"\. Did you mean partitions/],

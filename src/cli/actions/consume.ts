@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { loadPipeline } from '../../config/file.ts';
 import { rowToJson } from '../../formats/rows.ts';
 import { withJob } from '../../job/job.ts';
@@ -30,7 +31,8 @@ function printLines(lines: readonly string[]): Promise<void> {
 
 function metaLine({ meta, address }: Block): string {
   const { joinerStatsInfo, ...fields } = meta;
-  return rowToJson({ ...fields, joinerStatsInfo: { ...joinerStatsInfo }, rows: meta.exampleIds.length, address });
+  const exampleIds = meta.exampleIds.map((id) => (isUtf8(id) ? id.toString() : id));
+  return rowToJson({ ...fields, exampleIds, joinerStatsInfo: { ...joinerStatsInfo }, rows: exampleIds.length, address });
 }
 
 async function rowLines(block: Block): Promise<string[]> {

@@ -1,0 +1,63 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { expect, test } from 'vitest';
+import { workspace } from '../support/cli.ts';
+import { brokers } from '../support/kafka.ts';
+import { expectAligned } from '../support/outputs.ts';
+import { uniqueName } from '../support/samples.ts';
+
+const idsOf = (file) => readFileSync(`pipelines/data/${file}`, 'utf8').match(/^visit-\d+/gm);
+const COMMON = new Set(idsOf('publisher.csv').filter((id) => idsOf('advertiser.csv').includes(id)));
+
+function withExamples(env = {}) {
+  const space = workspace(env);
+  cpSync('pipelines', space.path('pipelines'), { recursive: true, filter: (path) => !/(out|\.blockjoin|\.key)$/.test(path) });
+  const joined = (folder, ...outputs) => new Set(expectAligned(...outputs.map((each) => space.path('pipelines/out', folder, each))).ids);
+  return { ...space, joined };
+}
+
+test('npm start prints what joined and where the blocks are', () => {
+  const { dir, path, joined } = withExamples();
+  const printed = execFileSync(process.execPath, [resolve('scripts/start.mjs')], { cwd: dir, encoding: 'utf8' });
+  expect(printed).toContain(`${COMMON.size} pairs`);
+  expect(printed).toContain(path('pipelines/out/quickstart/main/follower'));
+  expect(joined('quickstart/main', 'leader', 'follower')).toEqual(COMMON);
+});
+
+test('the library example prints its aligned rows', () => {
+  const [rows, pairs] = execFileSync(process.execPath, ['pipelines/library.mjs'], { encoding: 'utf8' }).split('\n');
+  expect(JSON.parse(rows)).toMatchObject([
+    { id: 'a', label: 0 },
+    { id: 'c', label: 1 },
+  ]);
+  expect(pairs).toBe('2 pairs');
+});
+
+test.skipIf(!brokers)('the Kafka example joins', async () => {
+  const { run, write, joined } = withExamples();
+  write('pipelines/kafka.yaml', readFileSync('pipelines/kafka.yaml', 'utf8').replace('localhost:9092', brokers.join()));
+  const job = uniqueName();
+  const flags = ['-f', 'pipelines/kafka.yaml', '--job', job];
+  await Promise.all([
+    run('run', ...flags),
+    run('produce', ...flags, '--role', 'leader', 'pipelines/data/publisher.csv', '--finish'),
+    run('produce', ...flags, '--role', 'follower', 'pipelines/data/advertiser.csv', '--finish'),
+  ]);
+  expect(joined(`visits/${job}`, 'leader', 'follower')).toEqual(COMMON);
+});
+
+test.skipIf(!brokers)("the two organisations' files join privately", async () => {
+  const variables = ['PUBLISHER', 'ADVERTISER', 'EXCHANGE'].map((name) => [`${name}_BROKERS`, brokers.join()]);
+  const { run, joined } = withExamples(Object.fromEntries(variables));
+  const job = uniqueName();
+  await run('keygen', 'pipelines/leader.key');
+  await Promise.all(
+    ['publisher', 'advertiser'].map(async (party) => {
+      const flags = ['-f', `pipelines/${party}.yaml`, '--job', job];
+      await run('produce', ...flags, `pipelines/data/${party}.csv`, '--finish');
+      await run('run', ...flags);
+    }),
+  );
+  expect(joined(`partners/${job}`, 'publisher', 'advertiser')).toEqual(COMMON);
+});
