@@ -27,16 +27,22 @@ export function agreedTerms({ partitions, join, blocks }: Settings): Terms {
   });
 }
 
+/** What decides a party's schema. It can be corrected until the first record has fixed that, and not after. */
+export function schemaTerms(party: PartySettings, role: Role): Terms {
+  return termsOf({
+    [`${role}.id`]: party.id,
+    [`${role}.time`]: party.time,
+    [`${role}.timeFormat`]: party.timeFormat,
+    [`${role}.columns`]: party.columns && Object.entries(party.columns).toSorted(([a], [b]) => (a < b ? -1 : 1)),
+  });
+}
+
 /** What cannot change once a job exists: all that is agreed, and how this party's records are read and written. */
 export function fixedTerms(settings: Settings, role: Role): Terms {
   const party: PartySettings | undefined = settings[role];
   return {
     ...agreedTerms(settings),
     ...termsOf({
-      [`${role}.id`]: party?.id,
-      [`${role}.time`]: party?.time,
-      [`${role}.timeFormat`]: party?.timeFormat,
-      [`${role}.columns`]: party?.columns && Object.entries(party.columns).toSorted(([a], [b]) => (a < b ? -1 : 1)),
       [`${role}.messageFormat`]: party?.messageFormat,
       [`${role}.blockFormat`]: party?.blockFormat,
       [`${role}.blockCompression`]: party?.blockCompression,

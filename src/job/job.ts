@@ -6,7 +6,7 @@ import { isS3, openStore } from '../blocks/open.ts';
 import type { Store } from '../blocks/store.ts';
 import { type Pipeline, partyOf, recordRulesOf, type Settings } from '../config/pipeline.ts';
 import { NAME_RULE, type PartySettings } from '../config/spec.ts';
-import { describeDifferences, fixedTerms } from '../config/terms.ts';
+import { describeDifferences, fixedTerms, schemaTerms } from '../config/terms.ts';
 import { BlockjoinError, quote } from '../errors.ts';
 import type { RecordRules } from '../formats/schema.ts';
 import type { At, Log } from '../log/log.ts';
@@ -108,12 +108,9 @@ export class Job extends JobLog {
   }
 
   checkTerms(): void {
-    const differences = describeDifferences(
-      fixedTerms(this.settings, this.role),
-      'now',
-      this.created.terms,
-      'in the job',
-    );
+    const settled = this.ledger.facts.schemaTerms;
+    const ours = { ...fixedTerms(this.settings, this.role), ...(settled && schemaTerms(this.party, this.role)) };
+    const differences = describeDifferences(ours, 'now', { ...this.created.terms, ...settled }, 'in the job');
     if (differences) {
       const advice = 'Put it back, or start another job with --job.';
       throw new BlockjoinError(

@@ -18,6 +18,8 @@ const facts = z
       terms: z.record(z.string(), z.string()),
     }),
     schema,
+    /** The settings that the schema was fixed under. */
+    schemaTerms: z.record(z.string(), z.string()),
     /** What the user should know of how the schema was chosen. */
     warnings: z.array(z.string()),
     /** The output holds this job's claim. */
@@ -94,9 +96,16 @@ export class Ledger {
     return either.signal;
   }
 
-  /** Proposes a fact, unless it is known already, and returns the value that won. */
-  async settle<Key extends keyof Facts>(key: Key, value: NonNullable<Facts[Key]>): Promise<NonNullable<Facts[Key]>> {
-    if (this.facts[key] === undefined) await this.#record({ [key]: value });
+  /**
+   * Proposes a fact, unless it is known already, and returns the value that won.
+   * @param along Facts that are only ever proposed with this one, and so win or lose with it.
+   */
+  async settle<Key extends keyof Facts>(
+    key: Key,
+    value: NonNullable<Facts[Key]>,
+    along: Facts = {},
+  ): Promise<NonNullable<Facts[Key]>> {
+    if (this.facts[key] === undefined) await this.#record({ ...along, [key]: value });
     return this.facts[key] ?? value;
   }
 

@@ -1,4 +1,5 @@
 import { pickBytes } from '../batch.ts';
+import { schemaTerms } from '../config/terms.ts';
 import { BlockjoinError } from '../errors.ts';
 import { admit } from '../formats/admit.ts';
 import type { Records } from '../formats/records.ts';
@@ -26,9 +27,9 @@ export async function streamSchema(job: Job, first: readonly Records[]): Promise
 
 /** Proposes what a survey found, and returns the schema that the job has: another process may have been first. */
 export async function fixSchema(job: Job, survey: Survey): Promise<Schema> {
-  // They can quote values, so they go to the party's own log, for `explain`, and not to the logger.
-  await job.ledger.settle('warnings', survey.warnings());
-  return job.ledger.settle('schema', survey.schema());
+  // Warnings can quote values, so they go to the party's own log, for `explain`, and not to the logger.
+  const along = { warnings: survey.warnings(), schemaTerms: schemaTerms(job.party, job.role) };
+  return job.ledger.settle('schema', survey.schema(), along);
 }
 
 function survey(job: Job, all: readonly Records[]): Survey | string {

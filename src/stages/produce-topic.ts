@@ -11,6 +11,7 @@ import { recordsOfRun, unpack } from '../protocol/raw.ts';
 import { rejectAll } from '../protocol/rejects.ts';
 import { paced } from './flow.ts';
 import type { Producer, Stretch } from './produce.ts';
+import { despiteOutages } from './retry.ts';
 
 /**
  * Copies a topic of the party's own log into the job, exactly once: the offsets read are committed with the records.
@@ -26,7 +27,8 @@ export async function produceTopic(producer: Producer, topic: string, until: 'en
         paced((signal) => copy(producer, { topic, partition }, until, signal), 2),
       ),
     );
-  await producer.add(createHash('sha256').update(topic).digest('hex').slice(0, 32), open, 'topic');
+  const copying = () => producer.add(createHash('sha256').update(topic).digest('hex').slice(0, 32), open, 'topic');
+  await (until === 'end' ? copying() : despiteOutages(copying, job.logger, producer.options.signal));
 }
 
 async function* copy(

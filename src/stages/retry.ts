@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { type MonoTypeOperatorFunction, defer, retry, throwError, timer } from 'rxjs';
+import { type MonoTypeOperatorFunction, defer, lastValueFrom, retry, throwError, timer } from 'rxjs';
 import { hasCode, messageOf } from '../errors.ts';
 
 const FIRST_DELAY_MS = 100;
@@ -28,4 +28,10 @@ export function outlastOutages<T>(logger: Logger, mayPass = isOutage): MonoTypeO
       };
       return source.pipe(retry({ delay }));
     });
+}
+
+/** Does work that is safe to repeat, again after each outage, until it is done or `signal` aborts between two tries. */
+export async function despiteOutages(work: () => Promise<void>, logger: Logger, signal?: AbortSignal): Promise<void> {
+  const tries = defer(async () => (signal?.aborted ? undefined : work()));
+  await lastValueFrom(tries.pipe(outlastOutages(logger)));
 }

@@ -18,7 +18,7 @@ import { STAGING_FOLDER, stagingFolder } from '../blocks/names.ts';
 import { BlockjoinError, hasCode, messageOf } from '../errors.ts';
 import type { Job } from '../job/job.ts';
 import { failJob, tellFailure, throwIfFailed } from '../job/moves.ts';
-import { claimOutput } from '../job/output.ts';
+import { claimOutput, holderOfOutput } from '../job/output.ts';
 import { Partition } from '../job/partition.ts';
 import { jobKeyOf } from '../job/secrets.ts';
 import type { Membership } from '../log/log.ts';
@@ -81,7 +81,7 @@ export class Worker {
         else if (!isOver(job.state)) throw error;
       }
     }
-    if (job.state === 'Finished') await job.store.remove(STAGING_FOLDER);
+    if (job.state === 'Finished' && (await holderOfOutput(job)) === 'this job') await job.store.remove(STAGING_FOLDER);
     await tellFailure(job).catch((error: unknown) => {
       job.logger.warn(`The ${job.peer} could not be told that the job has failed. ${messageOf(error)}`);
     });

@@ -26,7 +26,9 @@ describe.each(LOGS)('on $log', ({ keys }) => {
 
   test('a produce that is killed halfway through a file adds each row once', async () => {
     const pair = await bothParties({ ...keys, partitions: 2 });
-    const rows = range(0, 40_000).map((number) => (number % 1000 === 7 ? ',no id' : `${idOf(number)},${'x'.repeat(1000)}`));
+    const rows = range(0, 40_000).map((number) =>
+      number % 1000 === 7 ? ',no id' : `${idOf(number)},${'x'.repeat(1000)}`,
+    );
     const file = pair.write('big.csv', `example_id,note\n${rows.join('\n')}\n`);
     await pair.jobs.leader.create();
     const { log } = pair.jobs.leader;
@@ -48,7 +50,11 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     const { log } = pair.jobs.leader;
     const topic = uniqueName();
     await log.createTopics([{ name: topic, partitions: 3 }]);
-    const send = (partition, numbers) => log.append({ topic, partition }, numbers.map((number) => message(jsonOf('leader', number))));
+    const send = (partition, numbers) =>
+      log.append(
+        { topic, partition },
+        numbers.map((number) => message(jsonOf('leader', number))),
+      );
     await log.append({ topic, partition: 1 }, [message('not JSON')]);
     await send(0, range(0, 10));
     await pair.add('follower', range(0, 30));
@@ -59,7 +65,9 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     await eventually(async () => expect((await pair.leader.summary()).leader).toMatchObject({ read: 21 }));
     following.child.kill('SIGKILL');
     await send(1, range(20, 30));
-    expect(await pair.json('produce', '--role', 'leader', '--from-topic', topic, '--finish')).toMatchObject({ rejected: 0 });
+    expect(await pair.json('produce', '--role', 'leader', '--from-topic', topic, '--finish')).toMatchObject({
+      rejected: 0,
+    });
     await pair.follower.finish();
     expect(await working).toMatchObject({ pairs: 30, leader: { read: 31, rejected: 1, duplicates: 0 } });
   });
@@ -102,7 +110,9 @@ test.skipIf(!brokers || !hasKcat)('records that kcat writes, one to a message, j
   await pair.add('leader', range(0, 200));
   await pair.jobs.follower.create();
   const flags = ['-P', '-b', brokers.join(), '-t', pair.jobs.follower.topics.home('raw'), '-K', '|'];
-  const input = range(100, 300).map((number) => `${idOf(number)}|${jsonOf('follower', number)}\n`).join('');
+  const input = range(100, 300)
+    .map((number) => `${idOf(number)}|${jsonOf('follower', number)}\n`)
+    .join('');
   execFileSync('kcat', [...flags, '-X', 'topic.partitioner=murmur2_random'], { input });
   await pair.finish();
   expect(await pair.work()).toMatchObject({ pairs: 100, follower: { read: 200, rejected: 0 } });
@@ -124,9 +134,15 @@ test('a dry run reports what would be added and rejected, and changes nothing', 
 test('past the share of rejects, produce fails and does not finish, and every record is kept', async () => {
   const pair = await bothParties();
   const input = `${jsonOf('leader', 1)}\n{"torn\n`;
-  const { code, stderr } = await start(['produce', '--role', 'leader', '--finish', '-'], { cwd: pair.dir, input }).exited;
-  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(/1 of the leader's 2 records were rejected/) });
-  expect(await pair.lines('consume', '--role', 'leader', '--rejects')).toMatchObject([{ record: '{"torn', origin: 'standard input line 2' }]);
+  const { code, stderr } = await start(['produce', '--role', 'leader', '--finish', '-'], { cwd: pair.dir, input })
+    .exited;
+  expect({ code, stderr }).toEqual({
+    code: 1,
+    stderr: expect.stringMatching(/1 of the leader's 2 records were rejected/),
+  });
+  expect(await pair.lines('consume', '--role', 'leader', '--rejects')).toMatchObject([
+    { record: '{"torn', origin: 'standard input line 2' },
+  ]);
   expect(await pair.add('leader', [2])).toMatchObject({ added: 1 });
 });
 
@@ -134,8 +150,13 @@ test('the schema fits all the files given, and a later value that does not fit i
   const pair = await bothParties();
   const files = [pair.write('1.csv', 'id,x\na,1\n'), pair.write('2.csv', 'x,id\n2.5,b\n')];
   await pair.leader.produceFiles(files);
-  expect(await pair.leader.produceFiles([pair.write('3.csv', 'id,x\nc,many\nd,4\n')])).toMatchObject({ added: 1, rejected: 1 });
-  await expect(pair.leader.produceFiles([pair.write('4.csv', 'key,x\ne,5\n')])).rejects.toMatchObject({ code: 'UNKNOWN_COLUMN' });
+  expect(await pair.leader.produceFiles([pair.write('3.csv', 'id,x\nc,many\nd,4\n')])).toMatchObject({
+    added: 1,
+    rejected: 1,
+  });
+  await expect(pair.leader.produceFiles([pair.write('4.csv', 'key,x\ne,5\n')])).rejects.toMatchObject({
+    code: 'UNKNOWN_COLUMN',
+  });
   await pair.follower.produce(['a', 'b', 'c', 'd'].map((id) => ({ id })));
   await pair.finish();
   await pair.work();
@@ -152,6 +173,25 @@ test('a watched folder gives its files as they are completed, and a bad one hold
   pair.write('drop/3.csv', csvOf('leader', range(5, 8)));
   await eventually(() => expect(output.stderr).toMatch(/Added 3 records/));
   child.kill('SIGTERM');
-  expect(await exited).toMatchObject({ code: 1, stdout: expect.stringMatching(/Added 8 records/), stderr: expect.stringMatching(/2\.csv/) });
+  expect(await exited).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/Added 8 records/),
+    stderr: expect.stringMatching(/2\.csv/),
+  });
   expect(await entriesOf(pair.jobs.leader.log, pair.jobs.leader.topics.home('raw'))).toHaveLength(2);
+});
+
+test('a setting that made the first produce fail can be corrected', async () => {
+  const pair = await bothParties();
+  pair.write('a.csv', 'key,event_time\na,01/02/2024\n');
+  const produce = (leader) => {
+    pair.write('pipeline.yaml', { ...pair.spec, leader });
+    return pair.attempt('produce', '--role', 'leader', 'a.csv');
+  };
+  expect((await produce({})).stderr).toMatch(/key, event_time/);
+  expect((await produce({ id: 'key' })).stderr).toMatch(/timeFormat/);
+  expect(await produce({ id: 'key', timeFormat: 'day-first' })).toMatchObject({ code: 0 });
+  expect((await produce({ id: 'key', timeFormat: 'month-first' })).stderr).toMatch(
+    /leader.timeFormat is "month-first" now/,
+  );
 });

@@ -1,11 +1,11 @@
 import { loadPipeline } from '../../config/file.ts';
-import { BlockjoinError, hasCode, messageOf } from '../../errors.ts';
-import { watchFolder } from '../../inputs/watch.ts';
+import { BlockjoinError } from '../../errors.ts';
 import { withJob } from '../../job/job.ts';
 import { counted, grouped } from '../../reports/words.ts';
 import { checkRejectShare, Producer } from '../../stages/produce.ts';
-import { describeFile, findInputs, produceFiles } from '../../stages/produce-files.ts';
+import { findInputs, produceFiles } from '../../stages/produce-files.ts';
 import { produceTopic } from '../../stages/produce-topic.ts';
+import { produceWatched } from '../../stages/produce-watched.ts';
 import { finishInput } from '../../worker/party.ts';
 import type { FormatFlag, JobFlags } from '../flags.ts';
 import { openLogger } from '../logging.ts';
@@ -37,7 +37,7 @@ export async function produce(inputs: readonly string[], flags: ProduceFlags): P
     const producer = await Producer.open(job, { signal, dryRun });
     await produceFiles(producer, files);
     if (fromTopic) await produceTopic(producer, fromTopic, isEndless ? 'stopped' : 'end');
-    if (watch) await produceWatched(producer, watch, signal);
+    if (watch && (await produceWatched(producer, watch, signal)).refused > 0) process.exitCode = 1;
 
     const { produced, schema } = producer;
     const { added, rejected, skipped } = produced;
@@ -54,26 +54,4 @@ export async function produce(inputs: readonly string[], flags: ProduceFlags): P
     checkRejectShare(job, rejected, added + rejected + skipped);
     if (finish && !dryRun && !signal.aborted) await finishInput(job);
   });
-}
-
-/** One bad file must not hold up those that follow it. */
-async function produceWatched(producer: Producer, folder: string, signal: AbortSignal): Promise<void> {
-  const { job } = producer;
-  for await (const path of watchFolder(folder, signal)) {
-    const before = producer.produced;
-    try {
-      await producer.sources.refresh();
-      await produceFiles(producer, [await describeFile(path)]);
-    } catch (error) {
-      if (!hasCode(error, 'BAD_INPUT', 'UNKNOWN_COLUMN', 'INPUT_CHANGED', 'TOO_LARGE', 'NOT_FOUND')) throw error;
-      job.logger.error({ path }, messageOf(error));
-      process.exitCode = 1;
-      continue;
-    }
-    const [added, rejected] = [producer.produced.added - before.added, producer.produced.rejected - before.rejected];
-    job.logger.info(
-      { path, added, rejected },
-      `Added ${counted(added, 'record')} of ${path}; ${grouped(rejected)} rejected.`,
-    );
-  }
 }

@@ -1,0 +1,33 @@
+import { hasCode, messageOf } from '../errors.ts';
+import { watchFolder } from '../inputs/watch.ts';
+import type { Producer } from './produce.ts';
+import { describeFile, produceFiles } from './produce-files.ts';
+import { despiteOutages } from './retry.ts';
+
+/** Adds a folder's files as they are completed, until `signal` aborts. A bad file is logged, and holds up no other. */
+export async function produceWatched(
+  producer: Producer,
+  folder: string,
+  signal: AbortSignal,
+): Promise<{ refused: number }> {
+  const { logger } = producer.job;
+  let refused = 0;
+  for await (const path of watchFolder(folder, signal)) {
+    const before = producer.produced;
+    const adding = async (): Promise<void> => {
+      await producer.sources.refresh();
+      await produceFiles(producer, [await describeFile(path)]);
+    };
+    try {
+      await despiteOutages(adding, logger, signal);
+      const [added, rejected] = [producer.produced.added - before.added, producer.produced.rejected - before.rejected];
+      logger.info({ path, added, rejected }, `Added ${added} records of ${path}; ${rejected} rejected.`);
+    } catch (error) {
+      if (!hasCode(error, 'BAD_INPUT', 'AMBIGUOUS', 'UNKNOWN_COLUMN', 'INPUT_CHANGED', 'TOO_LARGE', 'NOT_FOUND'))
+        throw error;
+      logger.error({ path }, messageOf(error));
+      refused++;
+    }
+  }
+  return { refused };
+}
