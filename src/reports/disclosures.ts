@@ -17,22 +17,23 @@ export function disclosuresOf(job: Job): string[] {
 function fromLeader(job: Job): string[] {
   const { join } = job.settings;
   const shared = cellsOf(join).leader.map((column) => quote(column));
+  const placement = join.partitionBy === undefined ? '' : ` (a hash of ${quote(join.partitionBy)})`;
   return [
     `The id of every record (${idColumns(job)}), whether or not the follower has it too.`,
     ...(hasTimes(job) ? [`The event time of every record (${timeColumn(job)}).`] : []),
     ...(shared.length > 0
       ? [`Of every record, the columns of leader.share that the join uses: ${shared.join(', ')}.`]
       : []),
-    `How many records there are, their order, when each is added, and its partition${join.partitionBy ? `, which is a hash of ${quote(join.partitionBy)}` : ''}.`,
+    `How many records there are, and of each its partition${placement}, its place in the order and when it is added.`,
   ];
 }
 
 function fromPrivateLeader(job: Job): string[] {
   const { timeGranularity, maxEvaluations } = job.party;
-  const guesses =
-    maxEvaluations === undefined ? 'leader.maxEvaluations sets no limit' : `up to ${grouped(maxEvaluations)} in all`;
+  const limit = maxEvaluations === undefined ? 'with no limit set' : `up to ${grouped(maxEvaluations)} in all`;
   return [
-    `The intersection: which of its own ids the leader has too. It can ask about any id that it makes up: ${guesses}.`,
+    'The intersection: which of its own ids the leader has too.',
+    `Whether the leader has any id that it makes up and adds to its own, ${limit} (leader.maxEvaluations).`,
     'How many records there are, and of each its partition, its place in the order, when it is added, and whether it repeats an id.',
     timeGranularity && hasTimes(job)
       ? `The event time of every record (${timeColumn(job)}), rounded down to ${lengthOfTime(timeGranularity)}.`
@@ -47,7 +48,9 @@ function fromFollower({ shape: { isPrivate }, settings: { join } }: Job): string
       : "The intersection: which of the leader's ids the follower has too, and so which it lacks.",
     ...(join.on || join.duplicates === 'all' ? ["How many of the follower's records match each of the leader's."] : []),
     'When each pair is found, and whether by the window or by reconciliation, which hints at the order of the records.',
-    ...(isPrivate ? ['How many records there are, and of each its partition and when it is added.'] : []),
+    ...(isPrivate
+      ? ['How many records there are, and of each its partition, its place in the order and when it is added.']
+      : []),
   ];
 }
 

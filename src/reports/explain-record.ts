@@ -54,6 +54,7 @@ export interface RecordExplanation {
 
 /** Reads the keys and the decisions of the partitions that the id can be on, and no record. */
 export async function explainRecord(job: JobLog, given: string): Promise<RecordExplanation> {
+  if (given === '') throw new BlockjoinError('USAGE', 'No record has an empty id.');
   const { partitions } = await job.load();
   const { schema } = job.ledger.facts;
   const id = schema ? idAsJoined(given, schema) : Buffer.from(given);

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Role } from '../batch.ts';
+import { ROLES, type Role } from '../batch.ts';
 import { jobDigest } from '../blocks/meta.ts';
 import { BLOCKS_FOLDER, partitionName, SCHEMA_FILE, SUCCESS_FILE } from '../blocks/names.ts';
 import type { Store } from '../blocks/store.ts';
@@ -13,7 +13,7 @@ import { strayFaults, type VerifiedPartition, verifyPartition } from './verify-p
 
 const FAULTS_SHOWN = 20;
 
-const successFile = z.object({ digest: z.string(), blocks: z.array(z.string()) });
+const successFile = z.object({ job: z.string(), role: z.enum(ROLES), digest: z.string(), blocks: z.array(z.string()) });
 
 export interface Verification {
   readonly role: Role;
@@ -69,6 +69,7 @@ export async function verify(job: Job, onProgress?: (rows: number) => void): Pro
 
   const faults = [
     ...success.faults,
+    ...(success.value ? findOtherOwner(job, success.value) : []),
     ...written.faults,
     ...(isForeign ? [`${SCHEMA_FILE}: it is not this job's schema.`] : []),
     ...partitions.flatMap((each) => each.faults),
@@ -108,6 +109,12 @@ async function readJson<T>(
   } catch {
     return { faults: [`${path}: it is not the JSON that blockjoin writes.`] };
   }
+}
+
+/** Without the log, nothing else would show that an output is another job's or the partner's. */
+function findOtherOwner({ id, role }: Job, success: z.output<typeof successFile>): string[] {
+  if (success.job === id.job && success.role === role) return [];
+  return [`${SUCCESS_FILE}: it is that of the ${success.role}'s job ${quote(success.job)}.`];
 }
 
 /** For blocks that are each sound, and in sequence. */

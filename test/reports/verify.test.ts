@@ -109,6 +109,8 @@ it('does without the log, and then holds the blocks to _SUCCESS', async () => {
   expect(await faultsAfter(elsewhere.leader, ({ data, meta }) => remove(data[2], meta[2]))).toMatch(
     /lists the block .*00000002.*missing/,
   );
+  const mistaken = await newJob({ ...KEYS, follower: { output: join(dir, 'out/main/leader') } });
+  expect((await verify(mistaken.follower)).faults).toEqual([`_SUCCESS: it is that of the leader's job "main".`]);
   await expect(verify(elsewhere.follower)).rejects.toThrow('There are no blocks');
 });
 
