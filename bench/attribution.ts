@@ -65,7 +65,9 @@ async function measure(worker: Child) {
   let [peakKb, ticks] = [0, 0];
   const sampling = setInterval(() => {
     if (worker.process.exitCode !== null) return;
-    const [status, stat] = ['status', 'stat'].map((each) => readFileSync(`/proc/${worker.process.pid}/${each}`, 'utf8'));
+    const [status, stat] = ['status', 'stat'].map((each) =>
+      readFileSync(`/proc/${worker.process.pid}/${each}`, 'utf8'),
+    );
     const [user, system] = stat.split(' ').slice(13, 15).map(Number);
     peakKb = Math.max(peakKb, Number(/RssAnon:\s*(\d+)/.exec(status)?.[1] ?? 0));
     ticks = user + system;

@@ -33,6 +33,17 @@ export function resolveAttribution(spec: Spec): Pick<Join, 'on' | 'maxConversion
   };
 }
 
+/** The parties' sections. Where the join is told to compare times, a time column is no longer optional. */
+export function withRequiredTimes(spec: Spec): Pick<Spec, Role> {
+  const { join, leader, follower } = spec;
+  const namesTime = join.on?.flat().some(({ column }) => column === EVENT_TIME);
+  if (!namesTime && join.maxConversionDelay === undefined) return { leader, follower };
+  return {
+    leader: leader && { ...leader, time: leader.time ?? EVENT_TIME },
+    follower: follower && { ...follower, time: follower.time ?? EVENT_TIME },
+  };
+}
+
 export function findAttributionConflict(spec: Spec): string | undefined {
   const exposure = spec.join.private ? findExposure(spec) : undefined;
   if (exposure) return exposure;
@@ -92,10 +103,10 @@ export function cellsOf({ on = [], negatives }: Join): Record<Role, string[]> {
   };
 }
 
-/** None where the join needs nothing of this party but ids and times. */
+/** None where the join needs nothing of this party but its ids, and times that it need not understand. */
 export function joinColumnsOf(join: Join, role: Role): JoinColumns | undefined {
   const { on, negatives, partitionBy: column } = join;
-  if (!on && !(role === 'leader' && negatives?.filter)) return undefined;
+  if (!on && !(role === 'leader' && negatives)) return undefined;
   return {
     cells: cellsOf(join)[role],
     keys: [...keysIn(on ?? []), ...(column === undefined ? [] : [column])],

@@ -6,7 +6,7 @@ import type { RecordRules } from '../formats/schema.ts';
 import { DEFAULT_WINDOW } from '../join/window-options.ts';
 import type { KafkaSettings } from '../log/kafka/settings.ts';
 import type { LogAddress } from '../log/open.ts';
-import { columnRulesOf, findAttributionConflict, resolveAttribution } from './attribution.ts';
+import { columnRulesOf, findAttributionConflict, resolveAttribution, withRequiredTimes } from './attribution.ts';
 import { describeFaults } from './faults.ts';
 import { type CheckedSpec, type ClusterSpec, type PartySettings, type PipelineSpec, pipelineSpec } from './spec.ts';
 
@@ -62,6 +62,7 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
   };
   return pipelineOf({
     ...rest,
+    ...withRequiredTimes(parsed.data),
     directory: resolve(directory),
     home: kafka ? withSecrets('kafka', kafka, readSecret) : { directory: resolve(directory, log) },
     exchange: exchange ? withSecrets('exchange', exchange, readSecret) : undefined,

@@ -1,4 +1,5 @@
 import { NO_TIME } from '../batch.ts';
+import { isInt64 } from './numbers.ts';
 
 const NS_PER_MS = 1_000_000n;
 const NS_PER_SECOND = 1_000_000_000n;
@@ -23,6 +24,21 @@ export function isEpochFormat(format: string): boolean {
 /** All that `epochNsOf` and `isEpochFormat` need of a format. However dates are written, they are stored alike. */
 export function timeKindOf(format = 'auto'): string {
   return isEpochFormat(format) || format === 'compact' ? format : 'dates';
+}
+
+/** A stored time as another format would store it, rounded down. One that the other cannot hold stays as it is. */
+export function restate(time: bigint, from: string, to: string): bigint {
+  if (from === to || to === 'auto') return time;
+  const epochNs = epochNsOf(time, from);
+  const restated =
+    to === 'compact' ? BigInt(isoDateOf(epochNs)?.replace(/\D/g, '') ?? time) : epochNs / unitOf(time, to);
+  return isInt64(restated) ? restated : time;
+}
+
+/** To the second, if the calendar reaches that far. */
+export function isoDateOf(epochNs: bigint): string | undefined {
+  const date = new Date(Number(epochNs / NS_PER_MS));
+  return Number.isNaN(date.getTime()) ? undefined : date.toISOString().replace(/\.\d+/, '');
 }
 
 /** Rounds an event time down to a multiple of `granularityMs` since the epoch, and keeps its unit. */

@@ -77,10 +77,10 @@ export class AttributionJoiner implements Joiner<AttributionSnapshot> {
     const state = saved?.snapshot.attribution;
     const writesDates = (): boolean => ROLES.some((role) => !isEpochFormat(this.#sides[role].timeFormat));
     this.#routes = on.map((terms) => new Route(terms, columns, delayMs * 1000, writesDates));
-    this.#sides = byRole((role) => {
-      const paired = saved?.paired[role] ?? new BitSet();
-      return new OpenSide(role, this.#routes, { store, table: TABLES[role] }, paired, graceMs, state?.[role]);
-    });
+    const grounds = { store, routes: this.#routes, graceMs, onEffort: () => this.#stepsLeft-- };
+    this.#sides = byRole(
+      (role) => new OpenSide(role, grounds, TABLES[role], saved?.paired[role] ?? new BitSet(), state?.[role]),
+    );
     this.#due = new RowIndex(store, TABLES.due);
     this.#retries = new RowIndex(store, TABLES.retries);
     this.#search = state?.search;
@@ -217,7 +217,7 @@ export class AttributionJoiner implements Joiner<AttributionSnapshot> {
           this.#record(other, partner);
         }
         search.after = partner.row;
-        if (--this.#stepsLeft <= 0) return true;
+        if (this.#stepsLeft <= 0) return true;
       }
     }
     this.#search = undefined;

@@ -17,6 +17,15 @@ export const openSideState = z.object({
 });
 export type OpenSideState = z.infer<typeof openSideState>;
 
+/** What the two sides have in common. */
+export interface Grounds {
+  readonly store: SortedStore;
+  readonly routes: readonly Route[];
+  readonly graceMs: number;
+  /** Called for each row that a search looks at, partner or not. */
+  readonly onEffort: () => void;
+}
+
 /** One side of the attribution joiner: its unread input, and on disk its open rows, which can still get a partner. */
 export class OpenSide {
   readonly watermark: Watermark;
@@ -45,12 +54,12 @@ export class OpenSide {
    */
   constructor(
     readonly role: Role,
-    private readonly routes: readonly Route[],
-    { store, table }: { store: SortedStore; table: number },
+    private readonly grounds: Grounds,
+    table: number,
     readonly paired: BitSet,
-    graceMs: number,
     state?: OpenSideState,
   ) {
+    const { store, graceMs } = grounds;
     this.#entries = new EntryTable(store, table);
     this.#index = new RowIndex(store, table + 1);
     this.watermark = new Watermark(graceMs, state?.watermark);
@@ -140,14 +149,16 @@ export class OpenSide {
    * @param after Go on after this place.
    */
   *partnersOf(seeker: Entry, routeNumber: number, after?: Place): Generator<Entry> {
-    const route = this.routes[routeNumber];
+    const route = this.grounds.routes[routeNumber];
     const key = route.keyOf(peerOf(this.role), seeker);
     if (key === undefined) return;
     for (const { fromUs, toUs } of route.periodsOf(peerOf(this.role), seeker)) {
       if (after && after.order < fromUs) continue;
       const highest = after && after.order <= toUs ? after : { order: toUs, row: LAST_ROW };
       for (const { row } of this.#index.downwards(`${routeNumber} ${key}`, highest, fromUs)) {
-        const entry = row === after?.row ? undefined : this.#entries.get(row);
+        if (row === after?.row) continue;
+        this.grounds.onEffort();
+        const entry = this.#entries.get(row);
         if (entry && this.joins(route, entry, seeker)) yield entry;
       }
     }
@@ -164,7 +175,7 @@ export class OpenSide {
 
   #forEachKey(entry: Entry, visit: (key: string, place: Place) => void): void {
     if (!this.#isSought) return;
-    this.routes.forEach((route, routeNumber) => {
+    this.grounds.routes.forEach((route, routeNumber) => {
       const key = route.keyOf(this.role, entry);
       if (key !== undefined) visit(`${routeNumber} ${key}`, { order: entry.timeUs, row: entry.row });
     });

@@ -41,6 +41,8 @@ const join = z.object({
     .prefault({}),
   /** When the last reconciliation ended, the rows known then, and the time up to which those were all that had arrived. */
   mark: z.object({ atMs: count, rows: eachRole(count), completeMs: count }).optional(),
+  /** How to read the leader's times, in a job whose rows have attributes. */
+  leaderTimeFormat: z.string().optional(),
   /**
    * Where rows can repeat, the first decision that a restart reads again. It moves on to `next.from` once all the rows
    * below `next.rows` are settled for good.

@@ -1,6 +1,7 @@
 import type { Role } from '../batch.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import type { JobLog } from '../job/job-log.ts';
+import { statsOf, type ValueStats } from '../protocol/breakdowns.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import {
   type Counts,
@@ -43,6 +44,8 @@ export interface JobStatus extends JobName, Totals {
   readonly lag: number;
   /** In a private join, how many of the follower's ids the leader has evaluated. */
   readonly evaluations?: number;
+  /** For each column of the party's `statsBy`, the join rate by value. */
+  readonly statsBy?: Record<string, ValueStats[]>;
   readonly instances: Instance[];
   readonly partitions: PartitionStatus[];
 }
@@ -82,6 +85,7 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
   );
   const { ended } = job.ledger.facts;
   const counts = countsOf(...checkpoints);
+  const statsBy = statsOf(...checkpoints);
   return {
     name: job.id.name,
     namespace: job.id.namespace,
@@ -101,6 +105,7 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
     joinRate: joinRateOf(counts),
     lag: partitions.reduce((sum, { lag }) => sum + lag, 0),
     ...(isPrivate && { evaluations: checkpoints.reduce((sum, { heads }) => sum + heads.evaluated.rows, 0) }),
+    ...(statsBy && { statsBy }),
     instances: [...running, ...gone.slice(-MAX_GONE_INSTANCES)].map((line) => instanceOf(line, partitions)),
     partitions,
   };

@@ -4,6 +4,7 @@ import { blockIdOf } from '../blocks/names.ts';
 import { BlockjoinError } from '../errors.ts';
 import { mapBlock } from '../formats/block-payloads.ts';
 import { Breakdown } from '../formats/breakdown.ts';
+import { negativeRecords } from '../formats/negative-row.ts';
 import { rowEncoder } from '../formats/row-encoder.ts';
 import type { Schema } from '../formats/schema.ts';
 import type { Job } from '../job/job.ts';
@@ -77,7 +78,11 @@ export async function* assemble(
         if (block && encoder) {
           const layout = blockRowsOf(decision);
           const number = block.index - firstBlock;
-          if (block.negatives) gathering.standIn(encoder, number, slotsOf(layout, 0), block.negatives);
+          if (block.negatives) {
+            const recordAt = negativeRecords(schema, partition.checkpoint.join.leaderTimeFormat ?? 'auto');
+            const { ids, times } = block.negatives;
+            gathering.standIn(encoder, number, slotsOf(layout, 0), ids, Array.from(times, recordAt));
+          }
           const gathered = gathering.take(number, layout.indices.length, encoder.header);
           await checkIds(partition, decision, gathered.ids, tokens);
           const values = joinedValues(job, schema, decision, layout, gathered.data);

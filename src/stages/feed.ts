@@ -12,6 +12,8 @@ const SILENT_AFTER_MS = 100;
 
 /** Brings one side's rows from its journal to the joiner. */
 export class Feed {
+  /** That of the rows last fed, if they had attributes. */
+  timeFormat: string | undefined;
   readonly #reader: KeyReader;
   #hasEnded = false;
   #hasMore = false;
@@ -54,6 +56,7 @@ export class Feed {
       const batch = { ...rowsFrom(row, message), arrivedMs: timestampMs };
       this.sample?.observe(row, batch);
       joiner.feed(role, batch);
+      this.timeFormat = message.attributes?.timeFormat;
       this.#hasMore = message.attributes?.more ?? false;
     }
     if (this.head.ended && joiner.nextRow(role) === this.head.rows) {

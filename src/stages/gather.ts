@@ -1,5 +1,4 @@
-import { ByteColumn, ByteColumnBuilder, ByteWriter, type Keys } from '../batch.ts';
-import { negativeRecord } from '../formats/negative-row.ts';
+import { ByteColumn, ByteColumnBuilder, ByteWriter } from '../batch.ts';
 import type { RowEncoder } from '../formats/row-encoder.ts';
 import type { LoadedRows, RowReader } from '../job/row-reader.ts';
 import type { Scratch, Spill } from '../scratch/spill.ts';
@@ -118,9 +117,9 @@ export class Gathering {
     }
   }
 
-  /** Fills the slots of a block's negatives, for which the follower has no records. */
-  standIn(encoder: RowEncoder, block: number, slots: readonly number[], { ids, times }: Keys): void {
-    const run = { layout: { format: 'json' }, payloads: ByteColumn.of(Array.from(times, negativeRecord)) } as const;
+  /** Fills the slots of a block's negatives, for which the follower has no records, with JSON ones. */
+  standIn(encoder: RowEncoder, block: number, slots: readonly number[], ids: ByteColumn, records: string[]): void {
+    const run = { layout: { format: 'json' }, payloads: ByteColumn.of(records) } as const;
     slots.forEach((slot, at) => this.#keep(encoder, block, slot, ids, at, run, at, 0));
   }
 

@@ -94,15 +94,15 @@ function sort({ packed, fault }: RawRun, records: Records, schema: Schema | stri
   if (fault) return refuse(records, fault);
   if (typeof schema === 'string') return refuse(records, schema);
   const columns = joinColumnsOf(job.settings.join, job.role);
-  const isChecked = !columns && packed?.schemaChecksum === schemaChecksum(schema);
-  if (isChecked && packed.keys?.ids.length === records.payloads.length) return { keys: packed.keys, rejects: [] };
+  const { layout, payloads } = records;
+  const isChecked = packed?.schemaChecksum === schemaChecksum(schema) && packed.keys?.ids.length === payloads.length;
+  const keys = isChecked ? packed.keys : undefined;
+  if (keys && !columns) return { keys, rejects: [] };
 
-  const { batch, kept, rejects, cells, partitionKeys } = readJoinColumns(
-    schema,
-    columns,
-    records,
-    admit(schema, records),
-  );
+  const admitted = keys
+    ? { batch: { ...keys, layout, payloads }, kept: [...payloads.ends.keys()], rejects: [] }
+    : admit(schema, records);
+  const { batch, kept, rejects, cells, partitionKeys } = readJoinColumns(schema, columns, records, admitted);
   if (packed && batch.ids.bytes.length > MAX_PACKED_ID_BYTES) return refuse(records, 'its packed batch is too large');
   const { partitions } = job.settings;
   const { ids } = batch;

@@ -150,7 +150,8 @@ class JoinLoop {
 
   #commit(): Change {
     const harvested = this.#harvest.change();
-    const own = { mark: this.#mark, waiting: this.#waiting };
+    const { timeFormat } = this.#feeds.leader;
+    const own = { mark: this.#mark, waiting: this.#waiting, ...(timeFormat && { leaderTimeFormat: timeFormat }) };
     this.#committedMs = Date.now();
     return (transaction) => {
       harvested(transaction);

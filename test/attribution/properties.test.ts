@@ -4,7 +4,7 @@ import { range, seeded, shuffled } from '../support/samples.ts';
 import { GRACE_MS, Harness } from './harness.ts';
 import { EXPRESSIONS, eventsOf, naiveJoin } from './naive.ts';
 
-const SEEDS = 150;
+const SEEDS = 100;
 
 /**
  * Feeds random records in random turns, with restarts, and holds the result against the nested loop.

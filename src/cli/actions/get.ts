@@ -6,6 +6,7 @@ import { type Column, columnLines, fieldLines, indented, listed } from '../colum
 import type { FormatFlag } from '../flags.ts';
 import { looking, type NamedLookFlags } from '../looking.ts';
 import { printReport } from '../print.ts';
+import { breakdownLines } from '../summary-text.ts';
 
 const INSTANCE_COLUMNS: Column<Instance>[] = [
   { title: 'NAME', cell: ({ name }) => name },
@@ -67,9 +68,11 @@ function statusLines(status: JobStatus, isWide: boolean): string[] {
         .join(', '),
       'Join rate': percent(status.joinRate),
       Pairs: `${grouped(status.pairs)} (${grouped(status.recovered)} by reconciliation)`,
+      Negatives: status.negatives > 0 ? grouped(status.negatives) : undefined,
       Blocks: grouped(status.blocks),
       Evaluations: status.evaluations === undefined ? undefined : grouped(status.evaluations),
     }),
+    ...breakdownLines(status.role, status.statsBy),
     '',
     'Instances:',
     ...indented(instances.length > 0 ? columnLines(instances, INSTANCE_COLUMNS, isWide) : ['No worker has run yet.']),
