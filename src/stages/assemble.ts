@@ -1,4 +1,4 @@
-import type { ByteColumn } from '../batch.ts';
+import type { ByteColumn, Keys } from '../batch.ts';
 import { type BlockContent, chainDigest } from '../blocks/meta.ts';
 import { blockIdOf } from '../blocks/names.ts';
 import { BlockjoinError } from '../errors.ts';
@@ -44,7 +44,7 @@ export async function* assemble(
   const { job, index } = partition;
   // A reconciliation can plan more rows than fit in memory, so its decisions are read twice and never kept.
   const [planning, building] = [0, 1].map(() => new JournalReader(job, DECISIONS, index));
-  const rows = new RowReader(job, index);
+  const reader = new RowReader(job, index);
   const tokens = job.shape.isPrivate ? new KeyReader(job, TOKENS, index) : undefined;
   let dumped = partition.checkpoint.dump;
   let lookedAt: Decision | undefined;
@@ -70,23 +70,22 @@ export async function* assemble(
 
       const schema = gathering.blocks > 0 ? await schemaOf(job) : undefined;
       const encoder = schema && rowEncoder(schema);
-      if (encoder) await gathering.collect(rows, encoder, signal);
+      if (encoder) await gathering.collect(reader, encoder, signal);
       const firstBlock = dumped.blocks;
       for await (const { message: decision } of building.range(dumped.next, end)) {
         const { block } = decision;
         let assembled: Assembled = { after: countIn(job, dumped, decision) };
         if (block && encoder) {
-          const layout = blockRowsOf(decision);
+          const rows = blockRowsOf(decision);
           const number = block.index - firstBlock;
           if (block.negatives) {
-            const recordAt = negativeRecords(schema, partition.checkpoint.join.leaderTimeFormat ?? 'auto');
-            const { ids, times } = block.negatives;
-            gathering.standIn(encoder, number, slotsOf(layout, 0), ids, Array.from(times, recordAt));
+            const records = standInsFor(partition, schema, block.negatives);
+            gathering.standIn(encoder, number, slotsOf(rows, 0), block.negatives.ids, records);
           }
-          const gathered = gathering.take(number, layout.indices.length, encoder.header);
+          const gathered = gathering.take(number, rows.indices.length, encoder.header);
           await checkIds(partition, decision, gathered.ids, tokens);
-          const values = joinedValues(job, schema, decision, layout, gathered.data);
-          assembled = withBlock(partition, assembled.after, block, { ...layout, ...gathered }, values);
+          const values = joinedValues(job, schema, decision, rows, gathered.data);
+          assembled = withBlock(partition, assembled.after, block, { ...rows, ...gathered }, values);
         }
         dumped = assembled.after;
         yield assembled;
@@ -112,11 +111,15 @@ async function checkIds(
 
 function wantedBy({ role, settings }: Job, decision: Decision): Wanted | undefined {
   if (!decision.block) return undefined;
-  const layout = decision.leader.unmatched.length > 0 ? blockRowsOf(decision) : undefined;
-  if (role === 'leader') return { rows: layout?.indices ?? decision.leader.joined, joined: layout?.joined };
+  const merged = decision.leader.unmatched.length > 0 ? blockRowsOf(decision) : undefined;
+  if (role === 'leader') return { rows: merged?.indices ?? decision.leader.joined, joined: merged?.joined };
   // Under an expression the records of a pair have different ids, and both rows of the block get the leader's.
   const ids = settings.join.on && decision.block.ids;
-  return { rows: decision.follower.joined, slots: layout && slotsOf(layout, 1), ids };
+  return { rows: decision.follower.joined, slots: merged && slotsOf(merged, 1), ids };
+}
+
+function standInsFor({ checkpoint }: Partition, schema: Schema, { times }: Keys): string[] {
+  return Array.from(times, negativeRecords(schema, checkpoint.join.leaderTimeFormat ?? 'auto'));
 }
 
 function countIn({ role }: Job, before: Dumped, decision: Decision): Dumped {
