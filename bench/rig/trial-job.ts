@@ -2,11 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import type { Role } from '../../src/batch.ts';
+import { ROLES, type Role } from '../../src/batch.ts';
+import { loadPipeline } from '../../src/config/file.ts';
 import type { PipelineSpec } from '../../src/config/spec.ts';
 import type { At, Entry, Log } from '../../src/log/log.ts';
 import { type HomeTopic, Topics } from '../../src/protocol/topics.ts';
-import { blockjoin, type Child } from './child.ts';
+import { type Summary, summarize } from '../../src/reports/summary.ts';
+import { withSides } from '../../src/worker/run.ts';
+import { blockjoin, type Child, until } from './child.ts';
 
 /** A new pipeline of both parties on one cluster, driven through the built command. */
 export class TrialJob {
@@ -31,6 +34,19 @@ export class TrialJob {
 
   start(role: Role, command: string, ...args: string[]): Child {
     return blockjoin(command, '-f', this.file, '--role', role, ...args);
+  }
+
+  /** One for each party. Resolves once they have met and taken their partitions. */
+  async startWorkers(): Promise<Child[]> {
+    const workers = ROLES.map((role) => this.start(role, 'run'));
+    const isReady = ({ stderr }: Child) => stderr.includes('Took the partition') && stderr.includes('is Processing');
+    await until('the workers have met', () => workers.every(isReady) || workers.some(({ hasExited }) => hasExited));
+    for (const worker of workers) if (worker.hasExited) throw await worker.failure();
+    return workers;
+  }
+
+  async summary(): Promise<Summary> {
+    return withSides(await loadPipeline(this.file), {}, summarize);
   }
 
   topics(role: Role): Topics {

@@ -11,8 +11,6 @@ const TIME_BYTES = 6;
 const FIRST_TIME_MS = 1_700_000_000_000;
 /** About a billion records a day. */
 const EXAMPLES_PER_MS = 10;
-/** The follower sees an example up to this much later than the leader. */
-const MAX_DELAY_MS = 50;
 const SALT = { leader: 0x1ead, follower: 0xf0110 };
 const HEX = Buffer.from('0123456789abcdef');
 
@@ -71,7 +69,7 @@ export class Workload {
     let state = hash(example, this.#options.seed + SALT[role]);
     putHex(record, ID_AT, hash(example, this.#options.seed));
     putHex(record, ID_AT + ID_BYTES / 2, example);
-    let time = FIRST_TIME_MS + Math.floor(example / EXAMPLES_PER_MS) + (role === 'leader' ? 0 : state % MAX_DELAY_MS);
+    let time = FIRST_TIME_MS + Math.floor(example / EXAMPLES_PER_MS);
     for (let at = 0; at < TIME_BYTES; at++, time = Math.floor(time / 128)) {
       record[TIME_AT + at] = (time % 128) | (at < TIME_BYTES - 1 ? 128 : 0);
     }

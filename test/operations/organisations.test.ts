@@ -8,7 +8,7 @@ import { brokers, canStartBroker, startBroker } from '../support/kafka.ts';
 import { passwordOf, type SecuredBroker, startSecuredBroker } from '../support/kafka-secured.ts';
 import { blockFiles, expectAligned } from '../support/outputs.ts';
 import { csvOf, idOf, range, uniqueName } from '../support/samples.ts';
-import { documentedRights } from './documented-rights.ts';
+import { documentedRights, withPrivateTopics } from './documented-rights.ts';
 import { whileRunning } from './waiting.ts';
 
 const PARTITIONS = 2;
@@ -60,10 +60,11 @@ describe.skipIf(!canStartBroker)('two organisations', () => {
   );
   afterAll(() => Promise.all([secured?.close(), exchange?.close()]));
 
-  async function grant(name, purpose) {
+  async function grant(name, purpose, widen = (rights) => rights) {
     for (const role of ROLES) {
       for (const cluster of CLUSTERS) {
-        await secured.grant(userOf(role, cluster), documentedRights(`blockjoin.${name}.main`, role, cluster, purpose));
+        const rights = documentedRights(`blockjoin.${name}.main`, role, cluster, purpose);
+        await secured.grant(userOf(role, cluster), widen(rights));
       }
     }
   }
@@ -147,6 +148,18 @@ describe.skipIf(!canStartBroker)('two organisations', () => {
     expect(topics['leader.tracking']).toContain('Finished');
     const said = JSON.stringify([refused, wrong, added, workers.map(({ output }) => output), topics]);
     for (const secret of [...secrets, 'a-wrong-password']) expect(said).not.toContain(secret);
+  });
+
+  test('a private join runs under the same rights on its two further topics', async () => {
+    const name = uniqueName();
+    const { leader, follower } = securedParties(name, { join: { private: true } });
+    await Promise.all([grant(name, 'run', withPrivateTopics), leader.run('keygen')]);
+
+    const workers = [leader.start('run'), follower.start('run')];
+    await Promise.all([leader.add(0, 50, '--finish'), follower.add(10, 60, '--finish')]);
+
+    for (const { exited } of workers) expect(await exited).toMatchObject({ code: 0 });
+    expect(expectAligned(leader.output, follower.output).ids).toHaveLength(40);
   });
 
   test('the further rights are enough to trim, and to delete the job', async () => {

@@ -1,0 +1,21 @@
+// The floor: blockjoin's Kafka client fetches a raw topic and writes the payloads to a file, and does nothing else.
+import { openSync, writeFileSync } from 'node:fs';
+import { openLog } from '../../dist/log/open.js';
+import { unpack } from '../../dist/protocol/raw.js';
+
+const [brokers, topic, path] = process.argv.slice(2);
+const log = await openLog({ brokers: brokers.split(',') });
+const file = openSync(path, 'w');
+
+async function copy(at) {
+  for (let from = 0, { end } = await log.bounds(at); from < end; ) {
+    const { entries, next } = await log.read(at, from, { waitMs: 500 });
+    for (const { payloads } of unpack(entries, 'tfexample')) writeFileSync(file, payloads.bytes);
+    from = next;
+  }
+}
+
+await Promise.all(
+  Array.from({ length: await log.partitionCount(topic) }, (_, partition) => copy({ topic, partition })),
+);
+await log.close();

@@ -1,0 +1,63 @@
+import { ROLES } from '../../src/batch.ts';
+import { loadPipeline } from '../../src/config/file.ts';
+import { withJob } from '../../src/job/job.ts';
+import { checkBlocks } from '../rig/checks.ts';
+import { appendRecords } from '../rig/messages.ts';
+import { type Cost, costOf } from '../rig/meter.ts';
+import type { Result, Rig } from '../rig/rig.ts';
+import type { TrialJob } from '../rig/trial-job.ts';
+import type { Workload } from '../rig/workload.ts';
+import { runFloor } from './floor.ts';
+
+/* blockjoin on Kafka: one worker for each party, with default settings, on input that is all there. */
+
+/** Each run has the floor beside it, on the very same topics. */
+export function packedInput(rig: Rig, workload = rig.workload, label = ''): Promise<Record<'join' | 'floor', Result>> {
+  return rig.once(`packed${label}`, async () => {
+    const files = ROLES.map((role) => rig.tfRecords(workload, role));
+    const runs = await rig.repeat(`Packed input${label}`, async () => {
+      const job = await rig.newJob();
+      const { broker } = await rig.kafka();
+      const producers = ROLES.map((role, at) => job.start(role, 'produce', files[at], '--finish'));
+      const produce = await costOf(producers, broker.pid);
+      const floor = await runFloor(rig, job, workload);
+      return { produce, floor, join: await runWorkers(rig, job, workload) };
+    });
+    const record = (contender: string, key: keyof (typeof runs)[number]) =>
+      rig.record(
+        contender + label,
+        workload,
+        runs.map((run) => run[key]),
+      );
+    record('`blockjoin produce`', 'produce');
+    return { join: record('blockjoin, packed input', 'join'), floor: record('The floor, packed input', 'floor') };
+  });
+}
+
+export function singleInput(rig: Rig): Promise<Result> {
+  return rig.once('single', async () => {
+    const { workload } = rig;
+    const runs = await rig.repeat('One record a message', async () => {
+      const job = await rig.newJob();
+      const pipeline = await loadPipeline(job.file);
+      await Promise.all(
+        ROLES.map(async (role) => {
+          await withJob(pipeline, { role }, (side) => side.create());
+          await appendRecords(job.log, job.places(role, 'raw'), workload, role);
+          await job.start(role, 'finish').output();
+        }),
+      );
+      return runWorkers(rig, job, workload);
+    });
+    return rig.record('blockjoin, one record a message', workload, runs);
+  });
+}
+
+async function runWorkers(rig: Rig, job: TrialJob, workload: Workload): Promise<Cost> {
+  const { broker } = await rig.kafka();
+  const workers = ROLES.map((role) => job.start(role, 'run'));
+  const cost = await costOf(workers, broker.pid);
+  checkBlocks(workload, job.out);
+  await job.remove();
+  return cost;
+}
