@@ -132,7 +132,8 @@ export class Partition {
     if (transaction.writesTo(this.index).length === 0 && isDeepStrictEqual(checkpoint, this.checkpoint)) return;
 
     checkCheckpoint(checkpoint, this.job.role);
-    checkpoint.committedMs = Date.now();
+    // It only ever rises, whatever the owners' clocks say, so it puts the partition's samples in order.
+    checkpoint.committedMs = Math.max(Date.now(), checkpoint.committedMs + 1);
     const value = Checkpoint.encode(checkpoint);
     transaction.write('manifests', [{ key: CHECKPOINT_KEY, value, contentType: 'application/json' }]);
     await this.writer.commit(transaction.writesTo(this.index));

@@ -8,13 +8,13 @@ import { createFile, writeSchemaFile } from '../job/output.ts';
 import type { Partition } from '../job/partition.ts';
 import { readRange } from '../job/reading.ts';
 import type { Change } from '../job/transaction.ts';
-import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { FORMAT_VERSION } from '../protocol/codec.ts';
 import { countsOf, totalsOf } from '../protocol/manifest.ts';
 import { JOB_STATES, type JobState } from '../protocol/states.ts';
 import { sleep } from '../waiting.ts';
 import { Description } from './describe.ts';
 import { withSignal } from './flow.ts';
+import { isOutage } from './retry.ts';
 
 /** How old the summaries and the table meta of a running job can be. */
 const DESCRIBE_MS = 30_000;
@@ -24,20 +24,20 @@ export function conclude(partition: Partition): Observable<never> {
   const { job, logger } = partition;
   const description = new Description(partition);
 
-  const describe = async (): Promise<void> => {
+  /** Only an outage at the very end is worth stopping for: the next attempt then saves the final counts. */
+  const describe = async (isFinal = false): Promise<void> => {
     try {
-      await description.save(await job.checkpoints());
+      await description.save(await job.checkpoints(isFinal));
     } catch (error) {
-      if (!(error instanceof BlockjoinError)) throw error;
-      logger.debug(`The summaries were not saved. ${error.message}`);
+      if (!(error instanceof BlockjoinError) || (isFinal && isOutage(error))) throw error;
+      logger[isFinal ? 'warn' : 'debug'](`The summaries were not saved. ${error.message}`);
     }
   };
   const enter = async (state: JobState): Promise<void> => {
     if (state === 'Failed') return;
     if (state === 'Finished') {
-      const checkpoints = await job.checkpoints(true);
-      await description.save(checkpoints);
-      await writeSuccess(job, checkpoints);
+      await describe(true);
+      await writeSuccess(job);
     }
     await partition.commit(announce(state));
     if (state === 'Finished') await job.ledger.settle('ended', { state, atMs: Date.now() });
@@ -82,8 +82,9 @@ function stateEarned(facts: Facts): JobState {
   return state === 'Ready' && facts.done?.length === facts.created?.partitions ? 'Finished' : state;
 }
 
-async function writeSuccess(job: Job, checkpoints: readonly Checkpoint[]): Promise<void> {
+async function writeSuccess(job: Job): Promise<void> {
   if (await job.store.read(SUCCESS_FILE)) return;
+  const checkpoints = await job.checkpoints(true);
   const blockIds: string[] = [];
   for (const partition of job.partitions) {
     for await (const { key } of readRange(job.log, job.at('blocks', partition), { patient: true }))

@@ -7,6 +7,7 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
 import { PREVIEW_ROWS, Tracker } from '../tracking/tracker.ts';
 import { readBlocks } from './consume.ts';
+import { isOutage } from './retry.ts';
 
 /* What the workers tell the tracker about the job as a whole. */
 
@@ -36,10 +37,13 @@ export function saveJobView(job: Job): Promise<void> {
  */
 export class Description {
   #previewed = 0;
+  #saved = '';
 
   constructor(private readonly partition: Partition) {}
 
   async save(checkpoints: readonly Checkpoint[]): Promise<void> {
+    const standing = JSON.stringify(checkpoints.map((each) => [countsOf(each), each.dump]));
+    if (standing === this.#saved) return;
     const { job, checkpoint } = this.partition;
     const tracker = (component: string) => Tracker.of(job, { component, taskVersion: checkpoint.owner.attempt });
     const counts = countsOf(...checkpoints);
@@ -61,6 +65,8 @@ export class Description {
       schema && tracker('dump').saveTable({ ...output, schema, rows, blocks, preview }),
     ]);
     this.#previewed = preview?.length ?? this.#previewed;
+    // The final preview is read once more, when every block is sure to be readable.
+    if (!isOver) this.#saved = standing;
   }
 }
 
@@ -73,7 +79,7 @@ async function firstRows(job: Job): Promise<Row[] | undefined> {
     }
     return rows;
   } catch (error) {
-    if (!(error instanceof BlockjoinError)) throw error;
+    if (!(error instanceof BlockjoinError) || isOutage(error)) throw error;
     // A trainer may have moved the first blocks away. That is no reason to keep the job from finishing.
     job.logger.warn(`The output's preview could not be read (${error.code}).`);
     return undefined;

@@ -23,11 +23,15 @@ export function sample(partition: Partition): Observable<never> {
   });
 }
 
-/** Adds a point to each of the partition's series, from what has been committed. */
+/**
+ * Adds a point to each of the partition's series. It is dated by its commit, so one that a fenced worker logs late
+ * still falls into its place.
+ */
 export async function logProgress({ job, index, checkpoint }: Partition): Promise<void> {
-  const nowMs = Date.now();
   const values = { ...progressOf(job, checkpoint), lag: await lagOf(job, index, checkpoint) };
-  const series = Object.entries(values).map(([name, value]) => [name, [[nowMs, value] as const]] as const);
+  const series = Object.entries(values).map(
+    ([name, value]) => [name, [[checkpoint.committedMs, value] as const]] as const,
+  );
   // No task version: the series go on across attempts, as the counts do.
   await Tracker.of(job, { component: PROGRESS_COMPONENT }).logMetrics(
     progressNamespace(index),

@@ -1,3 +1,4 @@
+import { hasCode } from '../errors.ts';
 import type { At, Entry, Log } from '../log/log.ts';
 
 const FIRST_STEP = 16;
@@ -12,13 +13,23 @@ export async function* readBackwards(log: Log, at: At, from = 0): AsyncGenerator
   const { start, end } = await log.bounds(at);
   const lowest = Math.max(start, from);
   for (let to = end, step = FIRST_STEP; to > lowest; to -= step, step = Math.min(step * 4, MAX_STEP)) {
-    const pages: (readonly Entry[])[] = [];
-    for (let offset = Math.max(lowest, to - step); offset < to; ) {
-      const { entries, next } = await log.read(at, offset);
-      if (next === offset) break;
-      pages.push(entries.filter((entry) => entry.offset < to));
-      offset = next;
+    try {
+      yield* (await readBetween(log, at, Math.max(lowest, to - step), to)).reverse();
+    } catch (error) {
+      // Retention has moved the start meanwhile.
+      if (hasCode(error, 'TRUNCATED')) return;
+      throw error;
     }
-    yield* pages.flat().reverse();
   }
+}
+
+async function readBetween(log: Log, at: At, from: number, to: number): Promise<Entry[]> {
+  const pages: (readonly Entry[])[] = [];
+  for (let offset = from; offset < to; ) {
+    const { entries, next } = await log.read(at, offset);
+    if (next === offset) break;
+    pages.push(entries);
+    offset = next;
+  }
+  return pages.flat().filter(({ offset }) => offset < to);
 }

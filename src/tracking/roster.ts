@@ -10,7 +10,7 @@ import { Catalog } from './catalog.ts';
 
 /* Who works on a job, and who has. Workers describe themselves in the catalog, but only their group says who is alive. */
 
-const HEARTBEAT_MS = 5000;
+const HEARTBEAT_MS = 10_000;
 
 type WorkerEvent = Kept<'worker'>;
 

@@ -25,6 +25,8 @@ export interface Series {
 const Points = jsonCodec('points', pointsEvent);
 /** A longer series goes in several messages. */
 const MAX_MESSAGE_POINTS = 10_000;
+/** How far out of order a point can be logged and still be told from the last. */
+const LATE_POINTS = 8;
 
 /** As of the catalog's last refresh. */
 export function listSeries(catalog: Catalog): Series[] {
@@ -94,17 +96,17 @@ export async function readPoints(job: JobLog, all: readonly Series[], last = Inf
   const found = all.map(({ name, from = Infinity }) => ({ name, from, points: new Map<number, number>() }));
 
   for await (const entry of readBackwards(job.log, placeOf(job, stream), Math.min(...found.map(({ from }) => from)))) {
-    const wanting = found.filter(({ from, points }) => from <= entry.offset && points.size < last);
+    const wanting = found.filter(({ from, points }) => from <= entry.offset && points.size < last + LATE_POINTS);
     if (wanting.length === 0) break;
     if (!entry.key?.equals(key)) continue;
     const { series } = Points.decode(entry.value);
     for (const { name, points } of wanting) {
       for (const [x, y] of series.find((each) => each.name === name)?.points.toReversed() ?? []) {
-        if (points.size < last && !points.has(x)) points.set(x, Number(y));
+        if (!points.has(x)) points.set(x, Number(y));
       }
     }
   }
-  return found.map(({ points }) => [...points].sort(([a], [b]) => a - b));
+  return found.map(({ points }) => [...points].sort(([a], [b]) => a - b).slice(Math.max(0, points.size - last)));
 }
 
 /** The key of the messages that hold one source's points in one namespace. */

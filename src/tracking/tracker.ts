@@ -108,7 +108,7 @@ export class Tracker {
       .map(metricOf);
   }
 
-  /** @param options `last` keeps to the points that were logged last, which is quick on a series of any length. */
+  /** @param options `last` keeps to that many points from its end, which is quick on a series of any length. */
   async readMetric(
     namespace: string,
     name: string,

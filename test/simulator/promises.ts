@@ -6,6 +6,7 @@ import { readAnnouncement } from '../../src/protocol/blocks.ts';
 import { Checkpoint } from '../../src/protocol/checkpoint.ts';
 import { countsOf, totalsOf } from '../../src/protocol/manifest.ts';
 import { readBlocks } from '../../src/stages/consume.ts';
+import { checkTracking } from './tracking.ts';
 
 /** Watches every commit and every file as it appears, and notes what must never be true even for a moment. */
 export class Witness {
@@ -120,6 +121,7 @@ async function resultOf(job, witness) {
   assert.equal(counts.pending, 0);
   assert.equal(totals.pairs + totals.negatives, rows.length);
   assert.deepEqual(success.counts, counts);
+  await checkTracking(job, counts, totals);
   assert.deepEqual(
     success.blocks,
     metas.map(({ blockId }) => blockId),

@@ -136,7 +136,8 @@ function timedX(): AxisX {
   return {
     scale: { time: true },
     axis: {
-      space: 72,
+      // Over a few minutes the labels lose their seconds, and need less room.
+      space: (_, __, fromMs, toMs) => (toMs - fromMs < 180_000 ? 72 : 40),
       filter: (_, ticks) => ticks.map((ms) => (ms % 1000 === 0 ? ms : null)),
       values: (_, ticks: (number | null)[], __, ___, stepMs) => ticks.map((ms) => ms && tick(ms, stepMs)),
     },

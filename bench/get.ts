@@ -1,0 +1,63 @@
+// Times `blockjoin get` on a job whose topics hold the history of 100,000 blocks, none of it compacted.
+// The history is that of a small real job, repeated. Usage: tsx bench/get.ts HOST:PORT
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { definePipeline, openParty, run } from '../src/index.ts';
+import type { JobLog } from '../src/job/job-log.ts';
+import { readRange } from '../src/job/reading.ts';
+import type { HomeTopic } from '../src/protocol/topics.ts';
+import { removeJob } from '../src/worker/remove.ts';
+import { withSides } from '../src/worker/run.ts';
+
+const BLOCKS = 100_000;
+const PARTITIONS = 4;
+/** A day of one worker's. */
+const HEARTBEATS = 17_280;
+const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+
+const brokers = process.argv[2];
+const name = `bench-${randomUUID().slice(0, 8)}`;
+const directory = mkdtempSync(join(tmpdir(), 'blockjoin-bench-'));
+const pipeline = definePipeline({ name, partitions: PARTITIONS, kafka: { brokers }, leader: {}, follower: {} }, directory);
+
+async function repeatLast(job: JobLog, topic: HomeTopic, partition: number, keyStart: string, times: number) {
+  const at = job.at(topic, partition);
+  const entries = [];
+  for await (const entry of readRange(job.log, at)) if (String(entry.key).startsWith(keyStart)) entries.push(entry);
+  await job.log.append(at, Array(times).fill(entries.at(-1)));
+}
+
+function time(when: string): void {
+  const seconds = Array.from({ length: 5 }, () => {
+    const startedMs = performance.now();
+    execFileSync(process.execPath, [COMMAND, 'get', name, '--brokers', brokers, '--role', 'follower']);
+    return (performance.now() - startedMs) / 1000;
+  });
+  console.log(`${when}: ${seconds.sort((a, b) => a - b)[2].toFixed(2)} s, the median of five`);
+}
+
+for (const role of pipeline.roles) {
+  const party = await openParty(pipeline, { role });
+  await party.produce(Array.from({ length: 100 }, (_, id) => ({ id })));
+  await party.finish();
+  await party.close();
+}
+await run(pipeline);
+time(`${PARTITIONS} blocks`);
+
+await withSides(pipeline, {}, async (sides) => {
+  const [, job] = sides;
+  await job.load();
+  const perBlock = [['blocks', name], ['tracking', 'block'], ['tracking', 'counts'], ['manifests', 'checkpoint']] as const;
+  for (const partition of job.partitions) {
+    for (const [topic, key] of perBlock) await repeatLast(job, topic, partition, key, BLOCKS / PARTITIONS);
+  }
+  await repeatLast(job, 'tracker', 0, 'worker', HEARTBEATS);
+  time(`${BLOCKS} blocks`);
+  for (const side of sides) await removeJob(side, { files: true });
+});
+rmSync(directory, { recursive: true });
