@@ -26,7 +26,7 @@ const CASES = {
       pairs: conversions,
     };
   },
-  hot(records = 3000) {
+  hot(records = 2000) {
     const party = { records, line: (at: number) => `hot,${START + at},${at}` };
     return { join: { duplicates: 'all' }, leader: party, follower: party, pairs: records ** 2 };
   },

@@ -10,7 +10,7 @@ import type { Schema } from '../formats/schema.ts';
 import type { Job } from '../job/job.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import { KeyReader } from '../job/key-reader.ts';
-import type { Partition } from '../job/partition.ts';
+import type { Partition, PartitionState } from '../job/partition.ts';
 import { RowReader } from '../job/row-reader.ts';
 import { type BlockRows, blockRowsOf, slotsOf } from '../protocol/block-rows.ts';
 import { addToTally, type ValueCounts } from '../protocol/breakdowns.ts';
@@ -68,7 +68,7 @@ export async function* assemble(
         mustWait = lookedAt.more;
       }
 
-      const schema = gathering.blocks > 0 ? await schemaOf(job) : undefined;
+      const schema = gathering.blocks > 0 ? await finalSchema(partition, signal) : undefined;
       const encoder = schema && rowEncoder(schema);
       if (encoder) await gathering.collect(reader, encoder, signal);
       const firstBlock = dumped.blocks;
@@ -94,6 +94,15 @@ export async function* assemble(
       gathering.close();
     }
   }
+}
+
+/** A block of negatives can be planned before the follower has had any record, and so before it knows its columns. */
+async function finalSchema(partition: Partition, signal: AbortSignal): Promise<Schema> {
+  const { job } = partition;
+  const isFinal = ({ checkpoint }: PartitionState): boolean =>
+    job.ledger.facts.schema !== undefined || checkpoint.heads.keys.ended;
+  await partition.until(isFinal, signal);
+  return schemaOf(job);
 }
 
 /** @param tokens In a private join, where the checksum is of the leader's tokens, and so only the leader's to check. */

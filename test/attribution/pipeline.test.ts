@@ -176,6 +176,18 @@ test("a negative has the leader's time in the follower's unit", async () => {
   expect(rows.follower).toMatchObject([{ event_time: Date.parse('2021-06-21T15:30:00Z'), label: 0, joined: 0 }]);
 });
 
+test("negatives that come before the follower's first record wait for its columns", async () => {
+  const join = { on: 'example_id', maxConversionDelay: '1ms', reconcileHorizon: '1ms', negatives: {} };
+  const pair = await bothParties({ join, blocks: { size: 1 }, follower: { blockFormat: 'csv' } });
+  await pair.leader.produce([{ id: 'a', event_time: START }]);
+  const work = pair.work();
+  await eventually(async () => expect((await pair.jobs.follower.checkpoint(0)).heads.decisions.blocks).toBe(1));
+  await pair.follower.produce([{ id: 'b', event_time: START, price: 1 }]);
+  await pair.finish();
+  await work;
+  expect(pair.aligned().follower).toMatchObject([{ example_id: 'a', label: 0, price: null }]);
+});
+
 test('statsBy counts each record once, and the values beyond a hundred together', async () => {
   const keys = { join: { duplicates: 'all', negatives: {} }, follower: { statsBy: ['label', 'page'] } };
   const impressions = [0, 0, 1, 2, 104, 999].map((id) => ({ id }));
