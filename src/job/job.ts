@@ -13,11 +13,9 @@ import type { At, Log } from '../log/log.ts';
 import { openLog } from '../log/open.ts';
 import type { Cipher } from '../privacy/cipher.ts';
 import { threadedCipher } from '../privacy/pool.ts';
-import { type ExchangeTopic, type JobName, type JobShape, NAME_PATTERN } from '../protocol/topics.ts';
+import { DEFAULT_JOB, type ExchangeTopic, type JobName, type JobShape, NAME_PATTERN } from '../protocol/topics.ts';
 import { softwareVersion } from '../version.ts';
 import { JobLog } from './job-log.ts';
-
-export const DEFAULT_JOB = 'main';
 
 export interface JobOptions {
   /** Needed where the pipeline has both parties. */

@@ -8,6 +8,8 @@ export interface JobName {
   readonly job: string;
 }
 
+export const DEFAULT_JOB = 'main';
+
 /** What a namespace, a pipeline or a job may be called. No dots, so a topic's name splits one way only. */
 export const NAME_PATTERN = /^[A-Za-z0-9_-]{1,64}$/;
 

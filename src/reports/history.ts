@@ -80,9 +80,9 @@ export function resample(partitions: readonly Samples[], timesMs: number[]): His
     readPerSecond: perSecond(read),
     joinedPerSecond: perSecond(joined),
     joinRate: read.map((count, at) => (count > 0 ? joined[at] / count : null)),
-    lag: total('lag'),
-    pending: total('pending'),
-    backlog: joins ? total('backlog') : null,
+    lag: total('lag').map(Math.round),
+    pending: total('pending').map(Math.round),
+    backlog: joins ? total('backlog').map(Math.round) : null,
     windows: joins ? { leader: mean('leaderWindow'), follower: mean('followerWindow') } : null,
   };
 }

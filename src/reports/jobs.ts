@@ -1,9 +1,8 @@
 import { ROLES, type Role } from '../batch.ts';
 import { BlockjoinError, hasCode, quote } from '../errors.ts';
-import { DEFAULT_JOB } from '../job/job.ts';
 import { JobLog } from '../job/job-log.ts';
 import type { Log } from '../log/log.ts';
-import { NAME_PATTERN, sideOfLedger } from '../protocol/topics.ts';
+import { DEFAULT_JOB, NAME_PATTERN, sideOfLedger } from '../protocol/topics.ts';
 
 /* Finding jobs on a log, by the names of their topics. */
 

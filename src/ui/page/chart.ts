@@ -136,8 +136,8 @@ function timedX(): AxisX {
   return {
     scale: { time: true },
     axis: {
-      // Over a few minutes the labels lose their seconds, and need less room.
-      space: (_, __, fromMs, toMs) => (toMs - fromMs < 180_000 ? 72 : 40),
+      // Where ticks would be a minute or more apart, the labels lose their seconds and need less room.
+      space: (_, __, fromMs, toMs, width) => ((width * 30_000) / (toMs - fromMs) < 40 ? 40 : 72),
       filter: (_, ticks) => ticks.map((ms) => (ms % 1000 === 0 ? ms : null)),
       values: (_, ticks: (number | null)[], __, ___, stepMs) => ticks.map((ms) => ms && tick(ms, stepMs)),
     },
