@@ -1,6 +1,6 @@
 // Times `blockjoin get` on a job whose topics hold the history of 100,000 blocks, none of it compacted.
 // The history is that of a small real job, repeated. Usage: tsx bench/get.ts HOST:PORT
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -15,14 +15,17 @@ import { withSides } from '../src/worker/run.ts';
 
 const BLOCKS = 100_000;
 const PARTITIONS = 4;
-/** A day of one worker's. */
+/** Two days of one worker's. */
 const HEARTBEATS = 17_280;
 const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 
 const brokers = process.argv[2];
 const name = `bench-${randomUUID().slice(0, 8)}`;
 const directory = mkdtempSync(join(tmpdir(), 'blockjoin-bench-'));
-const pipeline = definePipeline({ name, partitions: PARTITIONS, kafka: { brokers }, leader: {}, follower: {} }, directory);
+const pipeline = definePipeline(
+  { name, partitions: PARTITIONS, kafka: { brokers }, leader: {}, follower: {} },
+  directory,
+);
 
 async function repeatLast(job: JobLog, topic: HomeTopic, partition: number, keyStart: string, times: number) {
   const at = job.at(topic, partition);
@@ -31,13 +34,19 @@ async function repeatLast(job: JobLog, topic: HomeTopic, partition: number, keyS
   await job.log.append(at, Array(times).fill(entries.at(-1)));
 }
 
+const TELL_CPU = 'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.cpuUsage())))';
+
 function time(when: string): void {
-  const seconds = Array.from({ length: 5 }, () => {
+  const runs = Array.from({ length: 5 }, () => {
     const startedMs = performance.now();
-    execFileSync(process.execPath, [COMMAND, 'get', name, '--brokers', brokers, '--role', 'follower']);
-    return (performance.now() - startedMs) / 1000;
+    const get = ['--import', TELL_CPU, COMMAND, 'get', name, '--brokers', brokers, '--role', 'follower'];
+    const { status, stderr } = spawnSync(process.execPath, get, { encoding: 'utf8' });
+    if (status !== 0) throw new Error(stderr);
+    const { user, system } = JSON.parse(stderr);
+    return { wall: (performance.now() - startedMs) / 1000, cpu: (user + system) / 1e6 };
   });
-  console.log(`${when}: ${seconds.sort((a, b) => a - b)[2].toFixed(2)} s, the median of five`);
+  const median = (key: 'wall' | 'cpu') => runs.toSorted((a, b) => a[key] - b[key])[2][key].toFixed(2);
+  console.log(`${when}: ${median('wall')} s, of which ${median('cpu')} s on the CPU (medians of five)`);
 }
 
 for (const role of pipeline.roles) {
@@ -52,7 +61,12 @@ time(`${PARTITIONS} blocks`);
 await withSides(pipeline, {}, async (sides) => {
   const [, job] = sides;
   await job.load();
-  const perBlock = [['blocks', name], ['tracking', 'block'], ['tracking', 'counts'], ['manifests', 'checkpoint']] as const;
+  const perBlock = [
+    ['blocks', name],
+    ['tracking', 'block'],
+    ['tracking', 'counts'],
+    ['manifests', 'checkpoint'],
+  ] as const;
   for (const partition of job.partitions) {
     for (const [topic, key] of perBlock) await repeatLast(job, topic, partition, key, BLOCKS / PARTITIONS);
   }
