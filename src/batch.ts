@@ -67,6 +67,25 @@ export class ByteColumn {
   }
 }
 
+let viewed: { source?: Uint8Array; buffer: ArrayBufferLike; byteOffset: number } = {
+  buffer: new ArrayBuffer(0),
+  byteOffset: 0,
+};
+
+/** `subarray` for hot loops. Asking an array for its buffer costs as much as the view, so the last answer is kept. */
+export function viewOf(source: Uint8Array, start: number, end: number): Uint8Array {
+  if (source !== viewed.source) viewed = { source, buffer: source.buffer, byteOffset: source.byteOffset };
+  return new Uint8Array(viewed.buffer, viewed.byteOffset + start, end - start);
+}
+
+/** Little-endian, without the checks that make `Buffer`'s own three times slower. */
+export function putUint32(bytes: Uint8Array, at: number, value: number): void {
+  bytes[at] = value;
+  bytes[at + 1] = value >>> 8;
+  bytes[at + 2] = value >>> 16;
+  bytes[at + 3] = value >>> 24;
+}
+
 /** Below this length a loop copies faster than a call into the runtime. */
 const SHORT_COPY_BYTES = 48;
 
@@ -95,7 +114,7 @@ export class ByteWriter {
     let at = this.claim(end - start);
     const { bytes } = this;
     if (end - start > SHORT_COPY_BYTES) {
-      bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
+      bytes.set(viewOf(source, start, end), at);
     } else {
       for (let from = start; from < end; from++) bytes[at++] = source[from];
     }
@@ -108,7 +127,7 @@ export class ByteWriter {
 
   writeUint32(value: number): void {
     const at = this.claim(4);
-    this.bytes.writeUInt32LE(value, at);
+    putUint32(this.bytes, at, value);
   }
 
   writeDouble(value: number): void {

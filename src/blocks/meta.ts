@@ -29,19 +29,17 @@ export interface BlockContent extends BlockName, Pick<DataBlockMeta, 'indices' |
   readonly rowsSoFar: number;
 }
 
-export function metaOf(block: BlockContent): DataBlockMeta {
-  const { startTime, endTime, indices, joined } = block;
+/** The fields of a meta that do not have a value for each row. */
+export function metaHeadOf(block: BlockContent): Omit<DataBlockMeta, 'exampleIds' | 'indices' | 'joined'> {
+  const { startTime, endTime, indices } = block;
   return {
     blockId: blockIdOf(block),
     partitionId: block.partition,
     dataBlockIndex: block.index,
     startTime,
     endTime,
-    exampleIds: [...block.ids],
     leaderStartIndex: indices[0],
     leaderEndIndex: indices[indices.length - 1],
-    indices,
-    joined,
     joinerStatsInfo: { actualCumJoinNum: block.rowsSoFar },
   };
 }
@@ -60,10 +58,15 @@ export function metaFile(block: BlockContent): Buffer {
   out.writeText(field('leader_start_index', indices[0]) + field('leader_end_index', indices[indices.length - 1]));
   out.writeText(field('data_block_index', block.index));
   out.writeText(`joiner_stats_info {\n  actual_cum_join_num: ${block.rowsSoFar}\n}\n`);
-  out.writeText(`indices: ${indices.join('\nindices: ')}\njoined: ${joined.join('\njoined: ')}\n`);
+  for (const index of indices) writeNumber(out, INDEX_OPENING, index);
+  for (const flag of joined) writeNumber(out, JOINED_OPENING, flag);
   return frameRecord(out.view());
 }
 
+const NEWLINE = 0x0a;
+const ZERO = 0x30;
+const INDEX_OPENING = Buffer.from('indices: ');
+const JOINED_OPENING = Buffer.from('joined: ');
 const ID_OPENING = Buffer.from('example_ids: "');
 const ID_CLOSING = Buffer.from('"\n');
 const NAMED_ESCAPES: Readonly<Record<string, string>> = {
@@ -79,6 +82,20 @@ const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
   const escape = NAMED_ESCAPES[String.fromCharCode(byte)] ?? unprintable;
   return escape === undefined ? undefined : Buffer.from(`\\${escape}`);
 });
+
+function writeNumber(out: ByteWriter, opening: Buffer, value: number): void {
+  let digits = 1;
+  for (let limit = 10; value >= limit; limit *= 10) digits++;
+  out.write(opening);
+  const start = out.claim(digits + 1);
+  const { bytes } = out;
+  bytes[start + digits] = NEWLINE;
+  for (let at = start + digits - 1, rest = value; at >= start; at--) {
+    const higher = Math.floor(rest / 10);
+    bytes[at] = ZERO + (rest - 10 * higher);
+    rest = higher;
+  }
+}
 
 function writeId(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
   out.write(ID_OPENING);

@@ -8,9 +8,10 @@ import { type Column, columnsOf, EXAMPLE_ID, type Schema, type ValueType } from 
 import { holdsAt } from './text.ts';
 import { closeFrame, openFrame } from './tfrecord.ts';
 import { contentOf, floatOf, integerOf, isMissing, itemsOf, listKindOf } from './values.ts';
-import { FIELD_1, WireReader } from './wire.ts';
+import { FIELD_1, FIELD_2, WireReader } from './wire.ts';
 
 const ID_NAME = Buffer.from(EXAMPLE_ID);
+const BYTES_VALUE_TAGS = [FIELD_2, FIELD_1, FIELD_1];
 const JOINED_NAME = Buffer.from(JOINED);
 
 /** Writes each row as a framed `tf.Example`. A missing value is a missing feature, for the reader to default. */
@@ -39,6 +40,12 @@ export class ExampleRowEncoder {
     end: number,
     joined?: 0 | 1,
   ): void {
+    if (layout.format === 'tfexample' && joined === undefined && this.#hasId(payload, start, end, id, idStart, idEnd)) {
+      const frame = openFrame(out);
+      out.write(payload, start, end);
+      closeFrame(out, frame);
+      return;
+    }
     this.#example.addBytes(id, idStart, idEnd);
     this.#example.endFeature(ID_NAME, 'bytes_list');
     if (layout.format === 'tfexample') this.#copyFeatures(payload, start, end);
@@ -52,6 +59,30 @@ export class ExampleRowEncoder {
     closeFrame(out, frame);
   }
 
+  /** Whether the payload is a row as it stands: its one `example_id` is this id, as bytes. */
+  #hasId(payload: Uint8Array, start: number, end: number, id: Uint8Array, idStart: number, idEnd: number): boolean {
+    const wire = this.#wire.open(payload, start);
+    const length = idEnd - idStart;
+    let found = 0;
+    if (start === end || wire.enter(FIELD_1, end) !== end) return false;
+    while (wire.at < end) {
+      const entryEnd = wire.enter(FIELD_1, end);
+      const nameEnd = enterName(wire, entryEnd);
+      if (isIdName(wire, nameEnd)) {
+        wire.at = nameEnd;
+        // The feature, its list and the list's value all end where the entry does.
+        for (const tag of BYTES_VALUE_TAGS) {
+          if (wire.at === entryEnd || payload[wire.at] !== tag || wire.enter(tag, entryEnd) !== entryEnd) return false;
+        }
+        if (entryEnd - wire.at !== length) return false;
+        for (let at = 0; at < length; at++) if (payload[wire.at + at] !== id[idStart + at]) return false;
+        found++;
+      }
+      wire.at = entryEnd;
+    }
+    return found === 1;
+  }
+
   /** Copies all but the payload's own `example_id`, looking at nothing but the names. */
   #copyFeatures(payload: Uint8Array, start: number, end: number): void {
     const wire = this.#wire.open(payload, start);
@@ -61,7 +92,7 @@ export class ExampleRowEncoder {
       while (wire.at < featuresEnd) {
         const entryStart = wire.at;
         const entryEnd = wire.enter(FIELD_1, featuresEnd);
-        if (enterName(wire, entryEnd) - wire.at === ID_NAME.length && holdsAt(payload, wire.at, ID_NAME)) {
+        if (isIdName(wire, enterName(wire, entryEnd))) {
           this.#example.copyFeatures(payload, runStart, entryStart);
           runStart = entryEnd;
         }
@@ -94,4 +125,8 @@ export class ExampleRowEncoder {
       this.#example.addBytes(bytes, start, end);
     }
   }
+}
+
+function isIdName({ bytes, at }: WireReader, nameEnd: number): boolean {
+  return nameEnd - at === ID_NAME.length && holdsAt(bytes, at, ID_NAME);
 }

@@ -1,30 +1,12 @@
 // A record is: uint64 length, masked CRC32C of the length, the payload, masked CRC32C of the payload.
 
-import { crc32c as nativeCrc32c } from '@node-rs/crc32';
-import { ByteWriter } from '../batch.ts';
+import { ByteWriter, putUint32 } from '../batch.ts';
 import { BlockjoinError } from '../errors.ts';
+import { crc32c } from './crc32c.ts';
 
 export const HEADER_BYTES = 12;
 export const FOOTER_BYTES = 4;
 const LENGTH_BYTES = 8;
-
-const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
-  let crc = byte;
-  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0x82f63b78 : 0);
-  return crc;
-});
-
-/** Below this length a table lookup for each byte beats the call into native code. */
-const SHORT_CRC_BYTES = 64;
-
-export function crc32c(bytes: Uint8Array, start = 0, end = bytes.length): number {
-  if (end - start > SHORT_CRC_BYTES) {
-    return nativeCrc32c(new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start));
-  }
-  let crc = -1;
-  for (let at = start; at < end; at++) crc = CRC_TABLE[(crc ^ bytes[at]) & 0xff] ^ (crc >>> 8);
-  return ~crc >>> 0;
-}
 
 function maskedCrc(bytes: Uint8Array, start: number, end: number): number {
   const crc = crc32c(bytes, start, end);
@@ -51,9 +33,9 @@ export function openFrame(out: ByteWriter): number {
 export function closeFrame(out: ByteWriter, frameStart: number): void {
   const { bytes, length: end } = out;
   const start = frameStart + HEADER_BYTES;
-  bytes.writeUInt32LE(end - start, frameStart);
-  bytes.writeUInt32LE(0, frameStart + 4);
-  bytes.writeUInt32LE(maskedCrc(bytes, frameStart, frameStart + LENGTH_BYTES), frameStart + LENGTH_BYTES);
+  putUint32(bytes, frameStart, end - start);
+  putUint32(bytes, frameStart + 4, 0);
+  putUint32(bytes, frameStart + LENGTH_BYTES, maskedCrc(bytes, frameStart, frameStart + LENGTH_BYTES));
   out.writeUint32(maskedCrc(bytes, start, end));
 }
 

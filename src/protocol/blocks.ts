@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import type { DataBlockMeta } from '../blocks/meta.ts';
+import { ByteWriter } from '../batch.ts';
+import { type BlockContent, type DataBlockMeta, metaHeadOf } from '../blocks/meta.ts';
+import { writeFieldHead, writeInt64 } from '../formats/wire.ts';
 import type { Message } from '../log/log.ts';
 import { protoType } from '../proto.ts';
 import { FORMAT_VERSION, protoCodec } from './codec.ts';
@@ -34,9 +36,32 @@ export function readAnnouncement(value: Buffer | null): Announcement {
   return Block.decode(value);
 }
 
-/** It goes straight to the encoder: converting would make an object for each number of each row. */
-export function announcementMessage({ meta, address }: Announcement): Message {
-  const times = { startTime: String(meta.startTime), endTime: String(meta.endTime) };
-  const bytes = protoType('blockjoin.Block').encode({ version: FORMAT_VERSION, meta: { ...meta, ...times }, address });
-  return { key: Buffer.from(meta.blockId), value: bytesOf(bytes.finish()), contentType: 'application/x-protobuf' };
+const metaType = protoType('fedlearner.common.DataBlockMeta');
+const blockType = protoType('blockjoin.Block');
+const delimitedTag = ({ id }: { id: number }): number => (id << 3) | 2;
+
+/** The fields with a value for each row are appended by hand, since protobufjs would make an object for each value. */
+export function announcementMessage(block: BlockContent, address: string): Message {
+  const { ids, indices } = block;
+  const head = metaHeadOf(block);
+  const meta = new ByteWriter(ids.bytes.length + 8 * ids.length + 512);
+  meta.write(metaType.encode({ ...head, startTime: String(head.startTime), endTime: String(head.endTime) }).finish());
+  const idTag = delimitedTag(metaType.fields.exampleIds);
+  for (let row = 0; row < ids.length; row++) {
+    writeFieldHead(meta, idTag, ids.ends[row] - ids.start(row));
+    meta.write(ids.bytes, ids.start(row), ids.ends[row]);
+  }
+  writePacked(meta, delimitedTag(metaType.fields.indices), indices);
+  writePacked(meta, delimitedTag(metaType.fields.joined), block.joined);
+
+  const writer = blockType.encode({ version: FORMAT_VERSION, address });
+  const value = writer.uint32(delimitedTag(blockType.fields.meta)).bytes(meta.view()).finish();
+  return { key: Buffer.from(head.blockId), value: bytesOf(value), contentType: 'application/x-protobuf' };
+}
+
+function writePacked(out: ByteWriter, tag: number, values: readonly number[]): void {
+  const packed = new ByteWriter(4 * values.length + 16);
+  for (const value of values) writeInt64(packed, value);
+  writeFieldHead(out, tag, packed.length);
+  out.write(packed.bytes, 0, packed.length);
 }

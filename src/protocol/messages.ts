@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type ByteColumn, ROLES } from '../batch.ts';
-import { crc32c } from '../formats/tfrecord.ts';
+import { crc32c } from '../formats/crc32c.ts';
 import { protoCodec } from './codec.ts';
 import { byteColumn, bytesOf, int64, keyColumns, keyedRows, rowColumn, uint64 } from './columns.ts';
 

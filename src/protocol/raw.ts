@@ -3,7 +3,7 @@ import { type Batch, ByteColumn, ByteColumnBuilder, type Keys, type Layout } fro
 import { hasCode, messageOf } from '../errors.ts';
 import { layout, type Records } from '../formats/records.ts';
 import type { Schema } from '../formats/schema.ts';
-import { crc32c } from '../formats/tfrecord.ts';
+import { crc32c } from '../formats/crc32c.ts';
 import type { At, Entry, Message } from '../log/log.ts';
 import { protoCodec } from './codec.ts';
 import { byteColumn, keyColumns, uint64 } from './columns.ts';

@@ -1,7 +1,7 @@
 import { promisify } from 'node:util';
 import { deflate, gzip } from 'node:zlib';
 import { concat, concatMap, ignoreElements, mergeMap, type Observable } from 'rxjs';
-import { metaFile, metaOf } from '../blocks/meta.ts';
+import { metaFile } from '../blocks/meta.ts';
 import { blockIdOf, dataPath, metaPath, stagingFolder } from '../blocks/names.ts';
 import type { Move } from '../blocks/store.ts';
 import { writeSchemaFile } from '../job/output.ts';
@@ -85,7 +85,7 @@ async function stage(partition: Partition, { block, after }: Assembled, signal: 
     rows: content.ids.length,
     address,
   };
-  const announcement = announcementMessage({ meta: metaOf(content), address });
+  const announcement = announcementMessage(content, address);
   return { block: { moves, announcement, event: { type: 'block', ...about } }, after };
 }
 

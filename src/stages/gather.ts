@@ -7,6 +7,13 @@ import { breathe } from '../waiting.ts';
 const BUCKET_ROWS = 65_536;
 /** A row's offset in its bucket, its block, and its slot in that block with its `joined` as the lowest bit. */
 const WANT_BYTES = 12;
+/** A found row's slot, its length and its id's length. The id follows. */
+const LABEL_BYTES = 12;
+/** With this few blocks, each is given its full size at once and never has to grow. */
+const PRESIZED_BLOCKS = 16;
+const MAX_PRESIZE_BYTES = 2 << 20;
+/** About what a row has beyond its payload. */
+const ROW_OVERHEAD_BYTES = 20;
 const NONE = -1;
 /** One hot row can be wanted any number of times, so what is found goes to the spill by size too. */
 const SETTLE_EVERY_BYTES = 8 << 20;
@@ -35,13 +42,15 @@ export class Gathering {
   readonly #wanted: Spill;
   /** Beside each want, the id that it was given, after its length. */
   readonly #givenIds: Spill;
-  /** By block: slot, id and encoded row, each of the last two after its length. */
+  /** By block: the encoded rows, as they were found, and a label for each. */
   readonly #found: Spill;
+  readonly #labels: Spill;
   #blocks = 0;
   #rows = 0;
   #lowest = Infinity;
   #highest = -Infinity;
   #unsettledBytes = 0;
+  #blockBytes: number | undefined;
 
   /** @param writesJoined Whether the rows have the column `joined`. */
   constructor(
@@ -51,6 +60,7 @@ export class Gathering {
     this.#givenIds = scratch.spill();
     this.#wanted = scratch.spill();
     this.#found = scratch.spill();
+    this.#labels = scratch.spill();
   }
 
   get blocks(): number {
@@ -94,6 +104,7 @@ export class Gathering {
       for (let offset = wants.nextFrom(0); offset !== NONE; ) {
         const { firstRow, keys, runs, places } = await reader.around(base + offset);
         signal.throwIfAborted();
+        this.#blockBytes ??= this.#guessBlockBytes(runs[0].payloads);
         const ids = wants.ids ?? keys.ids;
         for (; offset !== NONE && base + offset < firstRow + keys.ids.length; offset = wants.nextFrom(offset + 1)) {
           const at = base + offset - firstRow;
@@ -124,19 +135,26 @@ export class Gathering {
   }
 
   take(block: number, rows: number, header: Buffer): GatheredBlock {
-    const found = this.#found.take(block);
-    const idAt = new Float64Array(rows);
-    const after = (field: number): number => field + 4 + found.readUInt32LE(field);
-    for (let at = 0; at < found.length; at = after(after(at + 4))) idAt[found.readUInt32LE(at)] = at + 4;
+    const [labels, found] = [this.#labels.take(block), this.#found.take(block)];
+    const labelAt = new Float64Array(rows);
+    const rowAt = new Float64Array(rows);
+    let isInOrder = true;
+    for (let at = 0, start = 0, count = 0; at < labels.length; at += LABEL_BYTES + labels.readUInt32LE(at + 8)) {
+      const slot = labels.readUInt32LE(at);
+      labelAt[slot] = at;
+      rowAt[slot] = start;
+      start += labels.readUInt32LE(at + 4);
+      isInOrder &&= slot === count++;
+    }
 
-    const ids = new ByteColumnBuilder(16 * rows);
+    const ids = new ByteColumnBuilder(labels.length - LABEL_BYTES * rows);
+    for (const at of labelAt) ids.push(labels, at + LABEL_BYTES, at + LABEL_BYTES + labels.readUInt32LE(at + 8));
+    if (isInOrder && header.length === 0) return { ids: ids.build(), data: found };
+
     const data = new ByteWriter(header.length + found.length);
     data.write(header);
-    for (let slot = 0; slot < rows; slot++) {
-      const rowAt = after(idAt[slot]);
-      ids.push(found, idAt[slot] + 4, rowAt);
-      data.write(found, rowAt + 4, after(rowAt));
-    }
+    for (let slot = 0; slot < rows; slot++)
+      data.write(found, rowAt[slot], rowAt[slot] + labels.readUInt32LE(labelAt[slot] + 4));
     return { ids: ids.build(), data: data.view() };
   }
 
@@ -144,6 +162,7 @@ export class Gathering {
     this.#wanted.close();
     this.#givenIds.close();
     this.#found.close();
+    this.#labels.close();
   }
 
   #keep(
@@ -156,10 +175,8 @@ export class Gathering {
     place: number,
     joined: 0 | 1,
   ): void {
-    const out = this.#found.writer(block);
-    out.writeUint32(slot);
-    writeSized(out, ids, id);
-    const lengthAt = out.claim(4);
+    const out = this.#found.writer(block, this.#blockBytes);
+    const start = out.length;
     const flag = this.writesJoined ? joined : undefined;
     encoder.write(
       out,
@@ -172,13 +189,23 @@ export class Gathering {
       payloads.ends[place],
       flag,
     );
-    out.bytes.writeUInt32LE(out.length - lengthAt - 4, lengthAt);
-    this.#unsettledBytes += out.length - lengthAt;
+    const label = this.#labels.writer(block);
+    label.writeUint32(slot);
+    label.writeUint32(out.length - start);
+    writeSized(label, ids, id);
+    this.#unsettledBytes += out.length - start;
     if (this.#unsettledBytes > SETTLE_EVERY_BYTES) this.#settle();
+  }
+
+  #guessBlockBytes(payloads: ByteColumn): number | undefined {
+    if (this.#blocks > PRESIZED_BLOCKS) return undefined;
+    const rowBytes = payloads.bytes.length / payloads.length + ROW_OVERHEAD_BYTES;
+    return Math.min(Math.ceil((rowBytes * this.#rows) / this.#blocks), MAX_PRESIZE_BYTES);
   }
 
   #settle(): void {
     this.#found.settle();
+    this.#labels.settle();
     this.#unsettledBytes = 0;
   }
 }

@@ -1,8 +1,10 @@
+import { crc32c as nativeCrc32c } from '@node-rs/crc32';
 import fc from 'fast-check';
 import tfrecord from 'tfrecord';
 import { describe, expect, it } from 'vitest';
 import { decodeExample, encodeExample } from '../../src/formats/example.ts';
-import { crc32c, frameRecord, splitRecords } from '../../src/formats/tfrecord.ts';
+import { crc32c } from '../../src/formats/crc32c.ts';
+import { frameRecord, splitRecords } from '../../src/formats/tfrecord.ts';
 import { example, fileOf, SEEDED, takeFile, takeText } from './party.ts';
 
 const int64 = fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n });
@@ -20,6 +22,9 @@ const examples = fc.dictionary(
 describe('TFRecord framing', () => {
   it('computes the checksums of RFC 3720, on short and on long input', () => {
     expect(crc32c(Buffer.from('123456789'))).toBe(0xe3069283);
+    const bytes = Buffer.from(Array.from({ length: 500 }, (_, at) => at * 131));
+    for (let end = 3; end < bytes.length; end++)
+      expect(crc32c(bytes, 3, end)).toBe(nativeCrc32c(bytes.subarray(3, end)));
     expect(crc32c(Buffer.alloc(32, 0xff))).toBe(0x62a8ab43);
     expect(crc32c(Buffer.alloc(512))).toBe(0x30fcedc0);
   });

@@ -1,0 +1,36 @@
+import { crc32c as nativeCrc32c } from '@node-rs/crc32';
+
+/** Up to this length, which most records are within, tables beat the call into native code. */
+const SHORT_BYTES = 384;
+
+/** Table `n` gives the CRC of a byte that `n` zero bytes follow, so eight bytes take one step. */
+const TABLES = new Int32Array(8 * 256);
+for (let byte = 0; byte < 256; byte++) {
+  let crc = byte;
+  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0x82f63b78 : 0);
+  TABLES[byte] = crc;
+}
+for (let at = 256; at < TABLES.length; at++) TABLES[at] = (TABLES[at - 256] >>> 8) ^ TABLES[TABLES[at - 256] & 0xff];
+
+let viewed: { bytes?: Uint8Array; words: DataView } = { words: new DataView(new ArrayBuffer(0)) };
+
+export function crc32c(bytes: Uint8Array, start = 0, end = bytes.length): number {
+  if (end - start > SHORT_BYTES) return nativeCrc32c(bytes.subarray(start, end));
+  if (bytes !== viewed.bytes) viewed = { bytes, words: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) };
+  const { words } = viewed;
+  let crc = -1;
+  let at = start;
+  for (; at + 8 <= end; at += 8)
+    crc = fold(crc ^ words.getInt32(at, true), 4 * 256) ^ fold(words.getInt32(at + 4, true), 0);
+  for (; at < end; at++) crc = TABLES[(crc ^ bytes[at]) & 0xff] ^ (crc >>> 8);
+  return ~crc >>> 0;
+}
+
+function fold(word: number, table: number): number {
+  return (
+    TABLES[table + 768 + (word & 0xff)] ^
+    TABLES[table + 512 + ((word >>> 8) & 0xff)] ^
+    TABLES[table + 256 + ((word >>> 16) & 0xff)] ^
+    TABLES[table + (word >>> 24)]
+  );
+}
