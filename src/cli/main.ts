@@ -1,22 +1,7 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { BlockjoinError, hasCode, messageOf, printable } from '../errors.ts';
-import { softwareVersion } from '../version.ts';
-import { addJoinCommand } from './commands/join.ts';
-import { addMonitoringCommands } from './commands/monitoring.ts';
-import { addOutputCommands } from './commands/outputs.ts';
-import { addWorkCommands } from './commands/work.ts';
-
-// Only the definitions load here. Each action is imported when its command runs, which keeps start-up short.
-const program = new Command('blockjoin')
-  .description("Aligns two parties' records into the same numbered blocks, without sharing their features.")
-  .version(softwareVersion())
-  .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'blockjoin:')) })
-  .exitOverride();
-addJoinCommand(program);
-addWorkCommands(program);
-addOutputCommands(program);
-addMonitoringCommands(program);
+import { program } from './program.ts';
 
 // A reader such as `head` that has seen enough is no failure.
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : report(error)));

@@ -26,7 +26,7 @@ function innermost(issue: z.core.$ZodIssue, parent: readonly PropertyKey[]): z.c
 }
 
 function describeUnknown(section: readonly string[], key: string, shape: z.ZodType): string {
-  const known = keysOf(shape, []);
+  const known = keysOf(shape);
   const siblings = known.filter((path) => path.slice(0, -1).join('.') === section.join('.'));
   const distanceTo = (path: string[]): number => editDistance(key.toLowerCase(), path[path.length - 1].toLowerCase());
   const [closest] = siblings.toSorted((a, b) => distanceTo(a) - distanceTo(b));
@@ -36,7 +36,8 @@ function describeUnknown(section: readonly string[], key: string, shape: z.ZodTy
   return `unknown key ${quote([...section, key].join('.'))}. Did you mean ${nearest.join('.')}? The keys there are ${keys}`;
 }
 
-function keysOf(shape: unknown, path: readonly string[]): string[][] {
+/** The path of every key that a shape takes. */
+export function keysOf(shape: unknown, path: readonly string[] = []): string[][] {
   if (shape instanceof z.ZodObject) {
     return Object.entries(shape.shape).flatMap(([key, inner]) => [[...path, key], ...keysOf(inner, [...path, key])]);
   }

@@ -32,7 +32,13 @@ function printLines(lines: readonly string[]): Promise<void> {
 function metaLine({ meta, address }: Block): string {
   const { joinerStatsInfo, ...fields } = meta;
   const exampleIds = meta.exampleIds.map((id) => (isUtf8(id) ? id.toString() : id));
-  return rowToJson({ ...fields, exampleIds, joinerStatsInfo: { ...joinerStatsInfo }, rows: exampleIds.length, address });
+  return rowToJson({
+    ...fields,
+    exampleIds,
+    joinerStatsInfo: { ...joinerStatsInfo },
+    rows: exampleIds.length,
+    address,
+  });
 }
 
 async function rowLines(block: Block): Promise<string[]> {

@@ -1,0 +1,17 @@
+import { Command } from 'commander';
+import { softwareVersion } from '../version.ts';
+import { addJoinCommand } from './commands/join.ts';
+import { addMonitoringCommands } from './commands/monitoring.ts';
+import { addOutputCommands } from './commands/outputs.ts';
+import { addWorkCommands } from './commands/work.ts';
+
+// Only the definitions load here. Each action is imported when its command runs, which keeps start-up short.
+export const program = new Command('blockjoin')
+  .description("Aligns two parties' records into the same numbered blocks, without sharing their features.")
+  .version(softwareVersion())
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'blockjoin:')) })
+  .exitOverride();
+addJoinCommand(program);
+addWorkCommands(program);
+addOutputCommands(program);
+addMonitoringCommands(program);
