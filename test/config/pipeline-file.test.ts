@@ -15,7 +15,13 @@ test('the defaults are filled in, and paths are relative to the file', async () 
     namespace: 'blockjoin',
     partitions: 1,
     home: { directory: path('.blockjoin') },
-    join: { minMatchingWindow: 1024, maxMatchingWindow: 4096, reconcile: true, reconcileEvery: 3_600_000, private: false },
+    join: {
+      minMatchingWindow: 1024,
+      maxMatchingWindow: 4096,
+      reconcile: true,
+      reconcileEvery: 3_600_000,
+      private: false,
+    },
     blocks: { size: 4096, interval: 10_000 },
     leader: { messageFormat: 'tfexample', blockFormat: 'tfrecord' },
   });
@@ -27,9 +33,12 @@ test('an unset minimum window is no more than the maximum', async () => {
 
 test('variables work anywhere, stay one value whatever they hold, and never show', async () => {
   const password = 'p: {"$&#, ${OTHER}';
-  for (const [name, value] of Object.entries({ BROKER: 'a:1,b:2', PASSWORD: password, N: '3' })) vi.stubEnv(name, value);
+  for (const [name, value] of Object.entries({ BROKER: 'a:1,b:2', PASSWORD: password, N: '3' }))
+    vi.stubEnv(name, value);
   const sasl = '{ mechanism: SCRAM-SHA-512, username: u, password: ${PASSWORD} }';
-  const pipeline = await load(`${BOTH}partitions: \${N} # not \${UNSET}\nkafka: { brokers: [\${BROKER}], sasl: ${sasl} }`);
+  const pipeline = await load(
+    `${BOTH}partitions: \${N} # not \${UNSET}\nkafka: { brokers: [\${BROKER}], sasl: ${sasl} }`,
+  );
   expect(pipeline.settings()).toMatchObject({ partitions: 3, home: { brokers: ['a:1', 'b:2'], sasl: { password } } });
   expect(inspect(pipeline, { depth: 9 }) + JSON.stringify(pipeline)).not.toContain('$&');
 });
@@ -38,7 +47,8 @@ test('secrets and certificates are read from files', async () => {
   const { write } = workspace();
   write('password', 'hunter2\n');
   write('ca.pem', 'a certificate');
-  const kafka = '{ brokers: a:1, ssl: { ca: ca.pem }, sasl: { mechanism: plain, username: u, passwordFile: password } }';
+  const kafka =
+    '{ brokers: a:1, ssl: { ca: ca.pem }, sasl: { mechanism: plain, username: u, passwordFile: password } }';
   expect((await loadPipeline(write('pipeline.yaml', `${BOTH}kafka: ${kafka}`))).settings().home).toMatchObject({
     ssl: { ca: 'a certificate' },
     sasl: { password: 'hunter2' },
@@ -48,7 +58,10 @@ test('secrets and certificates are read from files', async () => {
 test.each([
   ['a byte order mark and CRLF', Buffer.from(`\uFEFF${BOTH.replaceAll('\n', '\r\n')}`)],
   ['UTF-16', Buffer.from(`\uFEFF${BOTH}`, 'utf16le')],
-  ['one section that states what it shares', 'name: ads\nkafka: none\nexchange: none\njoin: { private: false }\nleader:'],
+  [
+    'one section that states what it shares',
+    'name: ads\nkafka: none\nexchange: none\njoin: { private: false }\nleader:',
+  ],
 ])('a file with %s is read', async (_, content) => {
   expect(await load(content)).toMatchObject({ name: 'ads' });
 });
@@ -59,12 +72,18 @@ test.each([
   ['name: a.b\nleader:\nfollower:', /name must be 1 to 64 letters/],
   ['name: ads', /needs a leader section/],
   ['name: ads\nleader:\nkafka: { brokers: a:1 }', /must state exchange, join.private/],
-  [`${BOTH}join: { maxMatchingWindw: 5 }`, /unknown key "join.maxMatchingWindw". Did you mean join.maxMatchingWindow\?/],
+  [
+    `${BOTH}join: { maxMatchingWindw: 5 }`,
+    /unknown key "join.maxMatchingWindw". Did you mean join.maxMatchingWindow\?/,
+  ],
   [`${BOTH}reconcile: false`, /Did you mean join.reconcile\?/],
   [`${BOTH}kafka: { broker: a:1 }`, /Did you mean kafka.brokers\?/],
   [`${BOTH}kafka: { brokers: localhost }`, /kafka.brokers must list one or more brokers as host:port/],
   [`${BOTH}kafka: { brokers: a:1, ssl: { cert: missing.pem } }`, /kafka.ssl.cert names cannot be read/],
-  [`${BOTH}kafka: { brokers: a:1, sasl: { mechanism: gssapi, username: u, password: hunter2 } }`, /must be one of plain/],
+  [
+    `${BOTH}kafka: { brokers: a:1, sasl: { mechanism: gssapi, username: u, password: hunter2 } }`,
+    /must be one of plain/,
+  ],
   [`${BOTH}partitions: 0`, /partitions must be a whole number from 1/],
   [`${BOTH}partitions: 1.5`, /partitions must be a whole number/],
   [`${BOTH}blocks: { interval: 10 }`, /blocks.interval must be a duration with its unit/],
@@ -86,6 +105,13 @@ test.each([
 
 test('a duration needs its unit, and may have several', () => {
   expect(['500ms', '1.5s', '1h30m', '7d', '10', '1 h', '-1s', ''].map(parseDuration)).toEqual([
-    500, 1500, 5_400_000, 604_800_000, undefined, undefined, undefined, undefined,
+    500,
+    1500,
+    5_400_000,
+    604_800_000,
+    undefined,
+    undefined,
+    undefined,
+    undefined,
   ]);
 });

@@ -31,12 +31,23 @@ const workload = (name) => [`workloads/${name}/leader.csv.gz`, `workloads/${name
 const SETS = [
   { set: 'fedlearner-credit', pairs: 1000, inputs: files('fedlearner-credit', '*guest.csv', '*host.csv'), flags: [] },
   { set: 'fedlearner-tfrecord', pairs: 4096, inputs: files('fedlearner-tfrecord', '', ''), flags: [] },
-  { set: 'nyc-weather', pairs: 8697, inputs: files('nyc-weather', '*EWR.csv', '*JFK.csv'), flags: ['--id', 'time_hour', '--time', 'time_hour'] },
-  { set: 'fate-ionosphere', pairs: 351, inputs: files('fate-ionosphere', '*guest.csv', '*host.csv'), flags: ['--id', 'sid'] },
+  {
+    set: 'nyc-weather',
+    pairs: 8697,
+    inputs: files('nyc-weather', '*EWR.csv', '*JFK.csv'),
+    flags: ['--id', 'time_hour', '--time', 'time_hour'],
+  },
+  {
+    set: 'fate-ionosphere',
+    pairs: 351,
+    inputs: files('fate-ionosphere', '*guest.csv', '*host.csv'),
+    flags: ['--id', 'sid'],
+  },
   { set: 'fate-breast-repeated', pairs: 299, inputs: files('fate-breast-repeated', '*guest*', '*host*'), flags: [] },
   { set: 'fate-credit', pairs: 30_000, inputs: files('fate-credit', 'UCI*', '*host.csv'), flags: [] },
 ];
-const WORKLOADS = root && existsSync(root) ? readdirSync(join(root, 'workloads')).filter((name) => !name.includes('.')) : [];
+const WORKLOADS =
+  root && existsSync(root) ? readdirSync(join(root, 'workloads')).filter((name) => !name.includes('.')) : [];
 
 describe.skipIf(!root).each(LOGS)('on $log', ({ flags: log }) => {
   const partitionCounts = isThorough ? [1, 4] : [log.length > 0 ? 4 : 1];
@@ -47,25 +58,35 @@ describe.skipIf(!root).each(LOGS)('on $log', ({ flags: log }) => {
       expect(report).toMatchObject({ pairs, leader: { rejected: 0 }, follower: { rejected: 0 } });
     });
 
-    test.each(isThorough ? WORKLOADS : [log.length > 0 ? 'in-order' : 'coarse-shuffled'])('%s gives exactly its common ids', async (name) => {
-      const sides = readWorkload(root, name);
-      const [leader, follower] = [sides.leader, sides.follower].map(({ ids }) => new Set(Array.from(ids, (id) => id.toString('hex'))));
-      const { ids } = await checkedJoin(workload(name), ...log, '--partitions', partitions, '--max-window', 128);
-      expect(ids).toEqual([...leader].filter((id) => follower.has(id)).sort());
-    });
+    test.each(isThorough ? WORKLOADS : [log.length > 0 ? 'in-order' : 'coarse-shuffled'])(
+      '%s gives exactly its common ids',
+      async (name) => {
+        const sides = readWorkload(root, name);
+        const [leader, follower] = [sides.leader, sides.follower].map(
+          ({ ids }) => new Set(Array.from(ids, (id) => id.toString('hex'))),
+        );
+        const { ids } = await checkedJoin(workload(name), ...log, '--partitions', partitions, '--max-window', 128);
+        expect(ids).toEqual([...leader].filter((id) => follower.has(id)).sort());
+      },
+    );
   });
 
-  test.each(SETS.filter(({ set }) => isThorough || set === 'fate-breast-repeated'))('$set gives the same ids privately', async ({ inputs, flags }) => {
-    const plain = await checkedJoin(inputs, ...flags, ...log);
-    expect((await checkedJoin(inputs, ...flags, ...log, '--private')).ids).toEqual(plain.ids);
-  });
+  test.each(SETS.filter(({ set }) => isThorough || set === 'fate-breast-repeated'))(
+    '$set gives the same ids privately',
+    async ({ inputs, flags }) => {
+      const plain = await checkedJoin(inputs, ...flags, ...log);
+      expect((await checkedJoin(inputs, ...flags, ...log, '--private')).ids).toEqual(plain.ids);
+    },
+  );
 });
 
 describe.skipIf(!root)('against the reference', () => {
   test('each credit limit lines up with exactly one of its scaled values', async () => {
     const { leader, follower } = expectAligned(...(await checkedJoin(SETS[5].inputs)).outputs);
     const distinct = (make) => new Set(leader.map(make)).size;
-    expect([distinct((row) => row.LIMIT_BAL), distinct((row, at) => `${row.LIMIT_BAL} ${follower[at].x0}`)]).toEqual([81, 81]);
+    expect([distinct((row) => row.LIMIT_BAL), distinct((row, at) => `${row.LIMIT_BAL} ${follower[at].x0}`)]).toEqual([
+      81, 81,
+    ]);
   });
 
   test.each([
@@ -89,8 +110,19 @@ describe.skipIf(!root)('against the reference', () => {
     [10, 100_000],
   ])('%i ids join privately with %i', { timeout: 600_000 }, async (...sizes) => {
     const { write } = workspace();
-    const inputs = sizes.map((size, side) => write(`${side}.csv`, `id\n${range(0, size).map((at) => (at * 100_000) / size).join('\n')}\n`));
+    const inputs = sizes.map((size, side) =>
+      write(
+        `${side}.csv`,
+        `id\n${range(0, size)
+          .map((at) => (at * 100_000) / size)
+          .join('\n')}\n`,
+      ),
+    );
     const { ids } = await checkedJoin(inputs, '--private');
-    expect(ids).toEqual(range(0, 10).map((at) => Buffer.from(String(at * 10_000)).toString('hex')).sort());
+    expect(ids).toEqual(
+      range(0, 10)
+        .map((at) => Buffer.from(String(at * 10_000)).toString('hex'))
+        .sort(),
+    );
   });
 });

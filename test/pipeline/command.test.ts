@@ -18,15 +18,36 @@ function twoFiles(leader = range(0, 100), follower = range(50, 150)) {
 describe.each(LOGS)('on $log', ({ keys, flags }) => {
   test('join aligns two files, and the other commands work on its result, wherever it is moved', async () => {
     const { json, lines, join, aligned, path } = twoFiles();
-    const options = ['--partitions', 2, '--block-size', 20, '--leader-block-compression', 'gzip', '--follower-block-format', 'csv'];
+    const options = [
+      '--partitions',
+      2,
+      '--block-size',
+      20,
+      '--leader-block-compression',
+      'gzip',
+      '--follower-block-format',
+      'csv',
+    ];
     const counts = { read: 100, joined: 50, unmatched: 50, duplicates: 0, rejected: 0, pending: 0 };
     const report = await json(...join, ...options, ...flags);
-    expect(report).toEqual({ name: 'joined', job: 'main', state: 'Finished', blocks: 4, pairs: 50, recovered: 0, negatives: 0, leader: counts, follower: counts });
+    expect(report).toEqual({
+      name: 'joined',
+      job: 'main',
+      state: 'Finished',
+      blocks: 4,
+      pairs: 50,
+      recovered: 0,
+      negatives: 0,
+      leader: counts,
+      follower: counts,
+    });
     expect(await json(...join, ...options, ...flags)).toEqual(report);
 
     renameSync(path('out'), path('moved'));
     const { ids } = aligned('moved');
-    const [leader, follower] = ['leader', 'follower'].map((role) => JSON.parse(readFileSync(path('moved', role, '_SUCCESS'), 'utf8')));
+    const [leader, follower] = ['leader', 'follower'].map((role) =>
+      JSON.parse(readFileSync(path('moved', role, '_SUCCESS'), 'utf8')),
+    );
     expect([leader.digest, leader.blocks]).toEqual([follower.digest, follower.blocks]);
     const rows = await lines('consume', '-f', 'moved/pipeline.yaml', '--role', 'leader', '--records');
     expect(rows.map(({ record }) => record.example_id)).toEqual(ids);
@@ -40,7 +61,10 @@ describe.each(LOGS)('on $log', ({ keys, flags }) => {
     const day = ['--job', 'tuesday'];
     const consuming = pair.start('consume', '--role', 'follower', '--follow', ...day);
     const workers = ['follower', 'leader'].map((role) => pair.start('run', '--role', role, ...day));
-    await Promise.all([pair.run('produce', '--role', 'follower', 'b.csv', ...day), pair.run('produce', '--role', 'leader', 'a.csv', ...day)]);
+    await Promise.all([
+      pair.run('produce', '--role', 'follower', 'b.csv', ...day),
+      pair.run('produce', '--role', 'leader', 'a.csv', ...day),
+    ]);
 
     const consumed = () => jsonLines(consuming.output.stdout).flatMap(({ exampleIds }) => exampleIds);
     await eventually(() => expect(new Set(consumed())).toEqual(new Set(range(10, 30).map(idOf))));
@@ -51,7 +75,9 @@ describe.each(LOGS)('on $log', ({ keys, flags }) => {
     expect(endings.map(({ code }) => code)).toEqual([0, 0, 0]);
     expect(consumed()).toHaveLength(20);
     expect(existsSync(pair.path('out/tuesday/leader/_SUCCESS'))).toBe(true);
-    expect(jsonLines(endings[1].stderr)).toContainEqual(expect.objectContaining({ pipeline: pair.spec.name, role: 'follower', partition: 1 }));
+    expect(jsonLines(endings[1].stderr)).toContainEqual(
+      expect.objectContaining({ pipeline: pair.spec.name, role: 'follower', partition: 1 }),
+    );
   });
 });
 
@@ -106,9 +132,24 @@ describe('a mistake gets one clear line, and leaves nothing behind', () => {
   test.each([
     ['a missing file', () => ['join', 'a.csv', 'nope.csv', '--out', 'out'], 1, /no file or folder nope\.csv/],
     ['an unknown column', (join) => [...join, '--id', 'key'], 1, /"key".*example_id, event_time, note/],
-    ['a minimum above the maximum', (join) => [...join, '--min-window', 9, '--max-window', 8], 2, /\(9\) is above .*\(8\)/],
-    ['an unreachable broker', async (join) => [...join, '--brokers', `127.0.0.1:${await closedPort()}`], 1, /127\.0\.0\.1/],
-    ['a bad pipeline file', () => ['run', '-f', 'bad.yaml'], 2, /bad\.yaml: unknown key "partition"\. Did you mean partitions/],
+    [
+      'a minimum above the maximum',
+      (join) => [...join, '--min-window', 9, '--max-window', 8],
+      2,
+      /\(9\) is above .*\(8\)/,
+    ],
+    [
+      'an unreachable broker',
+      async (join) => [...join, '--brokers', `127.0.0.1:${await closedPort()}`],
+      1,
+      /127\.0\.0\.1/,
+    ],
+    [
+      'a bad pipeline file',
+      () => ['run', '-f', 'bad.yaml'],
+      2,
+      /bad\.yaml: unknown key "partition"\. Did you mean partitions/,
+    ],
     ['a missing flag', () => ['join', 'a.csv', 'b.csv.gz'], 2, /--out/],
   ])('%s', async (_, args, status, cause) => {
     const { attempt, write, join, path } = twoFiles();

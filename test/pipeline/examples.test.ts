@@ -12,8 +12,12 @@ const COMMON = new Set(idsOf('publisher.csv').filter((id) => idsOf('advertiser.c
 
 function withExamples(env = {}) {
   const space = workspace(env);
-  cpSync('pipelines', space.path('pipelines'), { recursive: true, filter: (path) => !/(out|\.blockjoin|\.key)$/.test(path) });
-  const joined = (folder, ...outputs) => new Set(expectAligned(...outputs.map((each) => space.path('pipelines/out', folder, each))).ids);
+  cpSync('pipelines', space.path('pipelines'), {
+    recursive: true,
+    filter: (path) => !/(out|\.blockjoin|\.key)$/.test(path),
+  });
+  const joined = (folder, ...outputs) =>
+    new Set(expectAligned(...outputs.map((each) => space.path('pipelines/out', folder, each))).ids);
   return { ...space, joined };
 }
 

@@ -20,7 +20,14 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     expect(summary).toMatchObject({ state: 'Finished', pairs: 800, negatives: 0 });
     expect(summary.recovered).toBeGreaterThan(0);
     expect(summary.leader).toEqual({ read: 1000, joined: 800, unmatched: 200, duplicates: 0, rejected: 0, pending: 0 });
-    expect(summary.follower).toEqual({ read: 1100, joined: 800, unmatched: 300, duplicates: 0, rejected: 0, pending: 0 });
+    expect(summary.follower).toEqual({
+      read: 1100,
+      joined: 800,
+      unmatched: 300,
+      duplicates: 0,
+      rejected: 0,
+      pending: 0,
+    });
     const rows = pair.aligned();
     expect(rows.ids.toSorted((a, b) => a.slice(2) - b.slice(2))).toEqual(range(200, 1000).map(idOf));
 
@@ -28,9 +35,14 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     expect(crossed.includes('ex999')).toBe(true);
     expect(crossed.includes('-secret-')).toBe(false);
     expect(crossed.includes('ex1299')).toBe(false);
-    for (const [role, peer] of [['leader', 'follower'], ['follower', 'leader']]) {
+    for (const [role, peer] of [
+      ['leader', 'follower'],
+      ['follower', 'leader'],
+    ]) {
       expect(rows[role]).toEqual(rows.ids.map((id) => recordOf(role, Number(id.slice(2)))));
-      const files = readdirSync(pair.outputs[role], { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
+      const files = readdirSync(pair.outputs[role], { recursive: true, withFileTypes: true }).filter((each) =>
+        each.isFile(),
+      );
       const bytes = Buffer.concat(files.map(({ parentPath, name }) => readFileSync(`${parentPath}/${name}`)));
       expect([bytes.includes(`${role}-secret-`), bytes.includes(`${peer}-secret-`)]).toEqual([true, false]);
     }
@@ -47,12 +59,17 @@ describe.each(LOGS)('on $log', ({ keys }) => {
 
     expect([await first, await nextSize(), await nextSize()]).toEqual([10, 10, 3]);
     expect(await pair.leader.summary()).toMatchObject({ state: 'Processing' });
-    expect(manifestOf(await pair.jobs.leader.load().then(() => pair.jobs.leader.checkpoint(0)), 'leader')).toMatchObject({ sync: 'Syncing', join: 'Joining' });
+    expect(
+      manifestOf(await pair.jobs.leader.load().then(() => pair.jobs.leader.checkpoint(0)), 'leader'),
+    ).toMatchObject({ sync: 'Syncing', join: 'Joining' });
     await pair.add('follower', [24]);
     await pair.finish();
     expect([await nextSize(), await nextSize()]).toEqual([1, undefined]);
     expect(await working).toMatchObject({ state: 'Finished', pairs: 24 });
-    expect(manifestOf(await pair.jobs.leader.checkpoint(0), 'leader')).toMatchObject({ sync: 'Synced', join: 'Joined' });
+    expect(manifestOf(await pair.jobs.leader.checkpoint(0), 'leader')).toMatchObject({
+      sync: 'Synced',
+      join: 'Joined',
+    });
   });
 
   test('an open job is reconciled, and its leftovers pass the horizon', async () => {
@@ -105,7 +122,12 @@ test.each([0, 1, 1023, 1025, 4097])('%i rows join fully: the last window is neve
 test('a repeat is a duplicate however far away it lies, and the first record is the one that joins', async () => {
   const pair = await bothParties({ join: { maxMatchingWindow: 4 } });
   const again = (number) => ({ ...recordOf('leader', number), note: 'again' });
-  await pair.leader.produce([...range(0, 300).map((number) => recordOf('leader', number)), again(299), again(0), again(5)]);
+  await pair.leader.produce([
+    ...range(0, 300).map((number) => recordOf('leader', number)),
+    again(299),
+    again(0),
+    again(5),
+  ]);
   await pair.add('follower', range(1, 300));
   await pair.finish();
   expect((await pair.work()).leader).toMatchObject({ joined: 299, duplicates: 3, unmatched: 1 });
@@ -115,9 +137,12 @@ test('a repeat is a duplicate however far away it lies, and the first record is 
 test('records come from an Observable, an async iterable or as tf.Examples', async () => {
   const pair = await bothParties();
   async function* examples() {
-    for (const number of range(0, 5000)) yield encodeExample({ example_id: { kind: 'bytes_list', values: [Buffer.from(idOf(number))] } });
+    for (const number of range(0, 5000))
+      yield encodeExample({ example_id: { kind: 'bytes_list', values: [Buffer.from(idOf(number))] } });
   }
-  expect(await pair.leader.produce(from(range(0, 5000)).pipe(map((number) => recordOf('leader', number))))).toMatchObject({ added: 5000 });
+  expect(
+    await pair.leader.produce(from(range(0, 5000)).pipe(map((number) => recordOf('leader', number)))),
+  ).toMatchObject({ added: 5000 });
   expect(await pair.follower.produce(examples())).toMatchObject({ added: 5000, rejected: 0 });
   await pair.finish();
   expect(await pair.work()).toMatchObject({ pairs: 5000 });

@@ -16,11 +16,16 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     const pair = await bothParties(keys);
     await Promise.all([pair.add('leader', [1]), pair.add('follower', [1, 2])]);
     await pair.finish();
-    await expect(pair.add('leader', [2])).rejects.toMatchObject({ code: 'ILLEGAL_MOVE', message: expect.stringMatching(/ended by finish/) });
+    await expect(pair.add('leader', [2])).rejects.toMatchObject({
+      code: 'ILLEGAL_MOVE',
+      message: expect.stringMatching(/ended by finish/),
+    });
     await pair.jobs.leader.log.append(pair.jobs.leader.at('raw'), [json(recordOf('leader', 2))]);
 
     expect(await pair.work()).toMatchObject({ pairs: 1, leader: { read: 2, joined: 1, rejected: 1 } });
-    expect(await collect(readRejects(pair.jobs.leader))).toMatchObject([{ reason: expect.stringMatching(/after finish/) }]);
+    expect(await collect(readRejects(pair.jobs.leader))).toMatchObject([
+      { reason: expect.stringMatching(/after finish/) },
+    ]);
   });
 
   test('when finish races with a producer, what was confirmed joins and the rest is counted as rejected', async () => {
@@ -29,7 +34,9 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     function* endless() {
       for (let number = 0; ; number++) yield recordOf('leader', number);
     }
-    const producing = pair.leader.produce(endless(), { onProgress: ({ added }) => (confirmed = added) }).catch((error) => error);
+    const producing = pair.leader
+      .produce(endless(), { onProgress: ({ added }) => (confirmed = added) })
+      .catch((error) => error);
     await eventually(() => expect(confirmed).toBeGreaterThan(0));
     await pair.finish();
     expect(await producing).toMatchObject({ code: 'ILLEGAL_MOVE' });
@@ -45,7 +52,10 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     await eventually(async () => expect(await pair.follower.summary()).toMatchObject({ state: 'Processing' }));
     await pair.leader.abort('wrong day');
 
-    expect((await endings).map(({ reason }) => reason)).toMatchObject([failure(/wrong day/), failure(/leader.*wrong day/)]);
+    expect((await endings).map(({ reason }) => reason)).toMatchObject([
+      failure(/wrong day/),
+      failure(/leader.*wrong day/),
+    ]);
     await expect(pair.add('follower', [1])).rejects.toMatchObject(failure(/wrong day/));
     await expect(collect(pair.follower.blocks({ follow: true }))).rejects.toMatchObject(failure(/wrong day/));
   });
@@ -95,7 +105,8 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     const pair = await bothParties(keys);
     const first = pair.work();
     await eventually(async () => {
-      for (const party of [pair.leader, pair.follower]) expect(await party.summary()).toMatchObject({ state: 'Processing' });
+      for (const party of [pair.leader, pair.follower])
+        expect(await party.summary()).toMatchObject({ state: 'Processing' });
       const hellos = await entriesOf(pair.jobs.leader.log, pair.jobs.leader.topics.exchange('follower-status'));
       expect(hellos.some(({ key }) => String(key).startsWith('progress'))).toBe(true);
     });
@@ -113,8 +124,13 @@ test('a restart with a setting that cannot change is refused, and the job goes o
   await Promise.all([pair.add('leader', [1]), pair.add('follower', [1])]);
   await pair.finish();
   const changed = definePipeline({ ...pair.spec, leader: { id: 'note' }, blocks: { interval: '1s' } }, pair.dir);
-  await expect(pair.work('leader', changed)).rejects.toMatchObject({ code: 'SETTINGS_DIFFER', message: expect.stringMatching(/leader\.id is/) });
-  expect(await pair.work(undefined, definePipeline({ ...pair.spec, blocks: { interval: '1s' } }, pair.dir))).toMatchObject({ pairs: 1 });
+  await expect(pair.work('leader', changed)).rejects.toMatchObject({
+    code: 'SETTINGS_DIFFER',
+    message: expect.stringMatching(/leader\.id is/),
+  });
+  expect(
+    await pair.work(undefined, definePipeline({ ...pair.spec, blocks: { interval: '1s' } }, pair.dir)),
+  ).toMatchObject({ pairs: 1 });
   await expect(pair.leader.abort('too late')).rejects.toMatchObject({ code: 'ILLEGAL_MOVE' });
 });
 
@@ -124,7 +140,10 @@ test("an output is one job's: another job is refused there, and so is a worker t
   await eventually(async () => expect(await pair.leader.summary()).toMatchObject({ state: 'Processing' }));
   await working.stop();
 
-  expect(await pair.attempt('run', '--role', 'leader', '--job', 'next')).toMatchObject({ code: 1, stderr: expect.stringMatching(/belongs to another run/) });
+  expect(await pair.attempt('run', '--role', 'leader', '--job', 'next')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/belongs to another run/),
+  });
   renameSync(pair.path('fixed'), pair.path('moved'));
   await expect(pair.work('leader')).rejects.toMatchObject({ message: expect.stringMatching(/is not the output/) });
 });
@@ -136,7 +155,10 @@ test('delete asks first, keeps the blocks unless told, and touches nothing else'
   await pair.work();
   mkdirSync(`${pair.outputs.follower}/mine`);
 
-  expect(await pair.attempt('delete', '--role', 'leader')).toMatchObject({ code: 2, stderr: expect.stringMatching(/Nothing was deleted/) });
+  expect(await pair.attempt('delete', '--role', 'leader')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/Nothing was deleted/),
+  });
   await pair.run('delete', '--role', 'leader', '--yes');
   await pair.run('delete', '--role', 'follower', '--yes', '--files');
   expect(await pair.jobs.leader.log.listTopics()).toEqual([]);

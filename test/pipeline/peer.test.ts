@@ -2,7 +2,14 @@ import { describe, expect, test } from 'vitest';
 import { ByteColumn } from '../../src/batch.ts';
 import { agreedTerms } from '../../src/config/terms.ts';
 import { sendStatus } from '../../src/job/status.ts';
-import { Decision, idsChecksum, KeyBatch, MAX_EXCHANGE_BYTES, NOTHING_SETTLED, Status } from '../../src/protocol/messages.ts';
+import {
+  Decision,
+  idsChecksum,
+  KeyBatch,
+  MAX_EXCHANGE_BYTES,
+  NOTHING_SETTLED,
+  Status,
+} from '../../src/protocol/messages.ts';
 import { blockFiles } from '../support/outputs.ts';
 import { bothParties, entriesOf, eventually } from '../support/pipelines.ts';
 
@@ -16,7 +23,11 @@ async function against(role, hello = {}) {
   await job.exchange.createTopics(job.topics.allExchange(job.shape));
   await sendStatus(job, 0, 'hello', { hello: { protocols: [1], settings: agreedTerms(job.settings), ...hello } });
   const ending = pair.work(real).catch((error) => error);
-  const send = (topic, ...values) => job.exchange.append(job.exchangeAt(topic), values.map((value) => ({ key: Buffer.from('k'), value })));
+  const send = (topic, ...values) =>
+    job.exchange.append(
+      job.exchangeAt(topic),
+      values.map((value) => ({ key: Buffer.from('k'), value })),
+    );
   const progress = async () => {
     const statuses = await entriesOf(job.exchange, job.topics.exchange(`${real}-status`));
     return statuses.map(({ value }) => Status.decode(value).progress).findLast(Boolean);
@@ -25,7 +36,13 @@ async function against(role, hello = {}) {
 }
 
 const ids = (sequence, firstRow, values) =>
-  KeyBatch.encode({ sequence, last: false, firstRow, span: null, keys: { ids: ByteColumn.of(values), times: new BigInt64Array(values.length) } });
+  KeyBatch.encode({
+    sequence,
+    last: false,
+    firstRow,
+    span: null,
+    keys: { ids: ByteColumn.of(values), times: new BigInt64Array(values.length) },
+  });
 
 describe('a follower', () => {
   test('passes over what is malformed, oversized or repeated, and asks again after a gap', async () => {
@@ -39,7 +56,11 @@ describe('a follower', () => {
     await send('ids', ids(1, 1, ['ex1']), ids(2, 2, ['ex2']));
     await eventually(async () => expect(await progress()).toMatchObject({ wanted: { ids: 3 }, staged: 1 }));
     const copied = await entriesOf(jobs.follower.log, jobs.follower.topics.home('ids'));
-    expect(copied.flatMap(({ value }) => [...KeyBatch.decode(value).keys.ids].map(String))).toEqual(['ex0', 'ex1', 'ex2']);
+    expect(copied.flatMap(({ value }) => [...KeyBatch.decode(value).keys.ids].map(String))).toEqual([
+      'ex0',
+      'ex1',
+      'ex2',
+    ]);
   });
 
   test.each([
@@ -67,7 +88,9 @@ describe('a leader', () => {
     });
   const sending = async (change) => {
     const played = await against('follower');
-    await eventually(async () => expect(await entriesOf(played.jobs.leader.log, played.jobs.leader.topics.exchange('ids'))).not.toEqual([]));
+    await eventually(async () =>
+      expect(await entriesOf(played.jobs.leader.log, played.jobs.leader.topics.exchange('ids'))).not.toEqual([]),
+    );
     await played.send('metas', decision(change));
     return played;
   };

@@ -21,7 +21,12 @@ async function privatePair(keys = {}) {
 
 describe.each(LOGS)('on $log', ({ keys }) => {
   test('it finds the intersection, and no id, hash of one, exact time or key is on the exchange', async () => {
-    const pair = await privatePair({ ...keys, partitions: 2, join: { maxMatchingWindow: 32 }, leader: { timeGranularity: '1h' } });
+    const pair = await privatePair({
+      ...keys,
+      partitions: 2,
+      join: { maxMatchingWindow: 32 },
+      leader: { timeGranularity: '1h' },
+    });
     await pair.leader.produce(people(range(0, 700)));
     await pair.follower.produce(people(shuffled(range(300, 900), seeded(1))));
     await pair.finish();
@@ -31,14 +36,22 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     const crossed = await exchangeBytes(pair.jobs.leader);
     expect(crossed.length).toBeGreaterThan(700 * 16 + 2 * 600 * 32);
     const telltales = range(0, 900).flatMap((number) => {
-      const digests = ['md5', 'sha1', 'sha256', 'sha512'].map((hash) => createHash(hash).update(address(number)).digest());
+      const digests = ['md5', 'sha1', 'sha256', 'sha512'].map((hash) =>
+        createHash(hash).update(address(number)).digest(),
+      );
       const time = Buffer.from(BigInt64Array.of(BigInt(people([number])[0].event_time)).buffer);
-      return [`person-${number}@`, time, ...digests.flatMap((digest) => [digest.subarray(0, 8), digest.toString('hex', 0, 8)])];
+      return [
+        `person-${number}@`,
+        time,
+        ...digests.flatMap((digest) => [digest.subarray(0, 8), digest.toString('hex', 0, 8)]),
+      ];
     });
     expect(telltales.filter((telltale) => crossed.includes(telltale))).toEqual([]);
 
     const { log, topics } = pair.jobs.leader;
-    const checksums = (await entriesOf(log, topics.exchange('metas'))).map(({ value }) => Decision.decode(value).block?.idsChecksum);
+    const checksums = (await entriesOf(log, topics.exchange('metas'))).map(
+      ({ value }) => Decision.decode(value).block?.idsChecksum,
+    );
     for (const { meta } of await collect(pair.follower.blocks())) {
       expect(checksums).not.toContain(idsChecksum(ByteColumn.of(meta.exampleIds)));
       expect([meta.startTime % 3600n, meta.endTime % 3600n, meta.startTime > 0n]).toEqual([0n, 0n, true]);
@@ -92,7 +105,10 @@ test('a restart keeps the cryptography that was committed, and refuses a missing
 test('the cap holds across partitions: a follower that asks for more fails the job', async () => {
   const pair = await privatePair({ partitions: 4, leader: { maxEvaluations: 99 } });
   await pair.follower.produce(people(range(0, 100)));
-  expect(await pair.attempt('run')).toMatchObject({ code: 1, stderr: expect.stringMatching(/100 ids .*maxEvaluations is 99/) });
+  expect(await pair.attempt('run')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/100 ids .*maxEvaluations is 99/),
+  });
   expect((await pair.leader.summary()).evaluations).toBeLessThanOrEqual(99);
 });
 
@@ -108,5 +124,8 @@ test.each([
   const keys = { ids: ByteColumn.of([element]), times: new BigInt64Array(1) };
   const value = KeyBatch.encode({ sequence: 0, last: false, firstRow: 0, keys, span: null });
   await job.exchange.append(job.exchangeAt('blinded'), [{ key: null, value }]);
-  expect(await pair.attempt('run', '--role', 'leader')).toMatchObject({ code: 1, stderr: expect.stringMatching(reason) });
+  expect(await pair.attempt('run', '--role', 'leader')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(reason),
+  });
 });

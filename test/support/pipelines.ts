@@ -20,10 +20,18 @@ export async function bothParties(keys = {}) {
   const spec = { name: uniqueName(), leader: {}, follower: {}, ...keys };
   space.write('pipeline.yaml', spec);
   const pipeline = definePipeline(spec, space.dir);
-  const [leader, follower] = [await openParty(pipeline, { role: 'leader' }), await openParty(pipeline, { role: 'follower' })];
-  const jobs = { leader: await Job.open(pipeline, { role: 'leader' }), follower: await Job.open(pipeline, { role: 'follower' }) };
+  const [leader, follower] = [
+    await openParty(pipeline, { role: 'leader' }),
+    await openParty(pipeline, { role: 'follower' }),
+  ];
+  const jobs = {
+    leader: await Job.open(pipeline, { role: 'leader' }),
+    follower: await Job.open(pipeline, { role: 'follower' }),
+  };
   const parties = { leader, follower };
-  onTestFinished(() => Promise.all([leader, follower, jobs.leader, jobs.follower].map((each) => each.close())).then(() => {}));
+  onTestFinished(() =>
+    Promise.all([leader, follower, jobs.leader, jobs.follower].map((each) => each.close())).then(() => {}),
+  );
   const outputs = byRole((role) => space.path('out/main', role));
 
   return {
