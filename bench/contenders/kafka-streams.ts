@@ -13,7 +13,7 @@ import { pagesOf, placesOf, removeTopicsOf } from '../rig/trial-job.ts';
 import { RECORD_BYTES } from '../rig/workload.ts';
 
 const STORES = { memory: 'in memory', rocksdb: 'on RocksDB' };
-const JVM_OPTIONS = process.env.STREAMS_JVM_OPTIONS?.split(' ') ?? ['-Xms512m', '-Xmx512m', '-XX:+UseParallelGC'];
+const JVM_OPTIONS = process.env.STREAMS_JVM_OPTIONS?.split(' ') ?? ['-Xms256m', '-Xmx256m', '-XX:+UseParallelGC'];
 const WARM_UP_RECORDS = 1_000_000;
 /** A kind of store that takes this many times the other's time and CPU cannot be the one that counts. */
 const FAR_BEHIND = 1.5;
