@@ -5,6 +5,9 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { isOver } from '../protocol/states.ts';
 import { counted, lengthOfTime, moment } from './words.ts';
 
+/** A healthy stream waits about this long all the time. */
+const BRIEF_MS = 2000;
+
 /* What keeps a job from moving on. */
 
 export interface Wait {
@@ -41,7 +44,8 @@ export async function describeWaits(job: JobLog, waits: readonly Wait[]): Promis
 
   const describe = ({ for: awaited, since, partitions }: Wait): string => {
     const sinceMs = Date.parse(since);
-    const when = `since ${moment(sinceMs)} (${lengthOfTime(Math.max(0, Date.now() - sinceMs))} ago)`;
+    const waitedMs = Date.now() - sinceMs;
+    const when = `since ${moment(sinceMs)} (${waitedMs < BRIEF_MS ? 'a moment' : lengthOfTime(waitedMs)} ago)`;
     if (state === 'Init')
       return `The parties have not met ${when}. Each needs a worker that reaches the same exchange.`;
     const where = partitions.length < job.partitions.length ? ` in ${counted(partitions.length, 'partition')}` : '';

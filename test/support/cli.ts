@@ -46,7 +46,7 @@ export function workspace(env = {}) {
     lines: async (...args) => jsonLines(await run(...args)),
     start: (...args) => start(args, { cwd: dir, env }),
     /** Writes text or bytes as they are, and an object as YAML. */
-    write(name, content) {
+    write: (name, content) => {
       writeFileSync(
         path(name),
         typeof content === 'string' || content instanceof Uint8Array ? content : stringify(content),
