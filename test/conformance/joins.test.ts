@@ -84,9 +84,10 @@ describe.skipIf(!root)('against the reference', () => {
   test('each credit limit lines up with exactly one of its scaled values', async () => {
     const { leader, follower } = expectAligned(...(await checkedJoin(SETS[5].inputs)).outputs);
     const distinct = (make) => new Set(leader.map(make)).size;
-    expect([distinct((row) => row.LIMIT_BAL), distinct((row, at) => `${row.LIMIT_BAL} ${follower[at].x0}`)]).toEqual([
-      81, 81,
-    ]);
+    expect([
+      distinct((row) => row.LIMIT_BAL),
+      distinct((row, at) => JSON.stringify([row.LIMIT_BAL, follower[at].x0])),
+    ]).toEqual([81, 81]);
   });
 
   test.each([

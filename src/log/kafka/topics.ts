@@ -64,7 +64,13 @@ export async function createTopics(
   });
 }
 
-export function specify({ name, partitions, compacted }: Topic) {
+interface TopicRequest {
+  topic: string;
+  numPartitions: number;
+  configEntries: { name: string; value: string }[];
+}
+
+export function specify({ name, partitions, compacted }: Topic): TopicRequest {
   const settings = Object.entries(compacted ? COMPACTED_TOPIC : EVERY_TOPIC);
   const configEntries = settings.map(([setting, value]) => ({ name: setting, value: String(value) }));
   return { topic: name, numPartitions: partitions, configEntries };
