@@ -54,7 +54,7 @@ async function trim(partition: Partition, oldBeforeMs: number): Promise<void> {
     await trimBehind(job.log, job.at('blinded', index), isLeader ? rowsUpTo(heads.evaluated.rows) : sent('blinded'));
     await trimBehind(job.log, job.at('evaluated', index), isLeader ? sent('evaluated') : rowsUpTo(heads.tokens.rows));
   }
-  for (const topic of ['tracking', 'rejects'] as const) await trimBehind(job.log, job.at(topic, index));
+  for (const topic of ['tracking', 'metrics', 'rejects'] as const) await trimBehind(job.log, job.at(topic, index));
 
   let decisionsNeeded = dump.next;
   if (job.role === 'follower') {

@@ -1,4 +1,5 @@
 import { distinctUntilChanged, map, type Observable, switchMap } from 'rxjs';
+import { hasCode } from '../errors.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Message } from '../log/log.ts';
@@ -7,6 +8,8 @@ import type { Numbered } from '../protocol/messages.ts';
 import { drain, paced, step } from './flow.ts';
 
 const APPEND_BYTES = 1 << 20;
+/** How far behind an earlier owner's this owner's news of the other party can be. */
+const STATUS_DELAY_MS = 3000;
 
 /**
  * Forwards a journal to the exchange. It keeps no state: it starts from the number that the other party wants, and
@@ -34,15 +37,23 @@ async function* unsent<T extends Numbered>(
   const { outbox, topic } = channel;
   const reader = new JournalReader(partition.job, outbox, partition.index);
   const written = (): number => partition.checkpoint.heads[outbox.topic].next;
+  const wanted = (): number => partition.state.peer.wanted[topic] ?? 0;
   for (let sequence = 0; ; ) {
-    sequence = Math.max(sequence, partition.state.peer.wanted[topic] ?? 0);
-    await partition.until(() => written() > sequence, signal);
+    await partition.until(() => written() > Math.max(sequence, wanted()), signal);
+    sequence = Math.max(sequence, wanted());
     const messages: Message[] = [];
-    for (let bytes = 0; sequence < written() && bytes < APPEND_BYTES; sequence++) {
-      const value = outbox.codec.encode(channel.crossing((await reader.get(sequence)).message));
-      messages.push({ key: null, value });
-      bytes += value.length;
+    try {
+      for (let bytes = 0; sequence < written() && bytes < APPEND_BYTES; sequence++) {
+        const value = outbox.codec.encode(channel.crossing((await reader.get(sequence)).message));
+        messages.push({ key: null, value });
+        bytes += value.length;
+      }
+    } catch (error) {
+      // An earlier copy may have arrived meanwhile, and retention then lets the message go.
+      if (hasCode(error, 'TRUNCATED')) await partition.until(() => wanted() > sequence, signal, STATUS_DELAY_MS);
+      if (wanted() <= sequence || !hasCode(error, 'TRUNCATED')) throw error;
+      continue;
     }
-    yield messages;
+    if (messages.length > 0) yield messages;
   }
 }

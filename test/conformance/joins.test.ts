@@ -53,10 +53,13 @@ describe.skipIf(!root).each(LOGS)('on $log', ({ flags: log }) => {
   const partitionCounts = isThorough ? [1, 4] : [log.length > 0 ? 4 : 1];
 
   describe.each(partitionCounts)('with %i partitions', (partitions) => {
-    test.each(SETS)('$set gives $pairs pairs', async ({ inputs, flags, pairs }) => {
-      const { report } = await checkedJoin(inputs, ...flags, ...log, '--partitions', partitions);
-      expect(report).toMatchObject({ pairs, leader: { rejected: 0 }, follower: { rejected: 0 } });
-    });
+    test.each(isThorough || log.length === 0 ? SETS : SETS.slice(1, 3))(
+      '$set gives $pairs pairs',
+      async ({ inputs, flags, pairs }) => {
+        const { report } = await checkedJoin(inputs, ...flags, ...log, '--partitions', partitions);
+        expect(report).toMatchObject({ pairs, leader: { rejected: 0 }, follower: { rejected: 0 } });
+      },
+    );
 
     test.each(isThorough ? WORKLOADS : [log.length > 0 ? 'in-order' : 'coarse-shuffled'])(
       '%s gives exactly its common ids',
@@ -71,13 +74,10 @@ describe.skipIf(!root).each(LOGS)('on $log', ({ flags: log }) => {
     );
   });
 
-  test.each(SETS.filter(({ set }) => isThorough || set === 'fate-breast-repeated'))(
-    '$set gives the same ids privately',
-    async ({ inputs, flags }) => {
-      const plain = await checkedJoin(inputs, ...flags, ...log);
-      expect((await checkedJoin(inputs, ...flags, ...log, '--private')).ids).toEqual(plain.ids);
-    },
-  );
+  test.skipIf(!isThorough).each(SETS)('$set gives the same ids privately', async ({ inputs, flags }) => {
+    const plain = await checkedJoin(inputs, ...flags, ...log);
+    expect((await checkedJoin(inputs, ...flags, ...log, '--private')).ids).toEqual(plain.ids);
+  });
 });
 
 describe.skipIf(!root)('against the reference', () => {

@@ -40,8 +40,8 @@ it("names a setting on which the partner's worker differs, and neither side is t
   expect(failures(await checkWith(job, 'follower', { partitions: 2 }))['exchange topics']).toContain(
     'exists with 1 partitions',
   );
-  expect(failures(await checkWith(job, 'leader', { leader: { id: 'other' } }))).toEqual({
-    job: expect.stringContaining('leader.id'),
+  expect(failures(await checkWith(job, 'leader', { leader: { blockFormat: 'csv' } }))).toEqual({
+    job: expect.stringContaining('leader.blockFormat'),
   });
 
   await Promise.all([job.produce('leader', ['a']), job.produce('follower', ['a']), job.work('follower')]);

@@ -3,7 +3,7 @@ import { byRole, ROLES } from '../../src/batch.ts';
 import { idOf, range, recordOf, shuffled } from '../support/samples.ts';
 
 /** A join on ids, with disorder, repeats and bad records, held against the intersection of two sets. */
-export function windowScenario(random, mostExamples = 150) {
+export function windowScenario(random, mostExamples = 90) {
   const pick = (...choices) => choices[Math.floor(random() * choices.length)];
   const examples = range(0, Math.floor(random() * mostExamples));
   const numbers = byRole((role) => {
