@@ -68,7 +68,10 @@ export async function findBlock(job: Job, which: string | { partition: number; i
       fromIndex: place.index,
       toIndex: place.index,
     })) {
-      if (typeof which !== 'string' || block.meta.blockId === which) return block;
+      const { blockId, partitionId, dataBlockIndex } = block.meta;
+      // To a query, a bound that is missing or NaN means no bound.
+      if (partitionId !== place.partition || dataBlockIndex !== place.index) break;
+      if (typeof which !== 'string' || blockId === which) return block;
     }
   }
   const named = typeof which === 'string' ? quote(which) : `${which.index} in partition ${which.partition}`;

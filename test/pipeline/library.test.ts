@@ -189,6 +189,8 @@ describe('reading a finished job', () => {
       leader.block({ partition: 1, index: 0 }),
       leader.block(`${spec.name}.partition_0000.00000002.1-2`),
       leader.block('../x'),
+      leader.block({ partition: 0, index: Number.NaN }),
+      leader.block(block.meta as any),
       leader.record(0, 50),
     ]);
     expect(misses.map(({ reason }) => reason?.code)).toEqual(misses.map(() => 'NOT_FOUND'));
