@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, writeSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { BlockjoinError, hasCode } from '../errors.ts';
+import { BlockjoinError, hasCode, messageOf } from '../errors.ts';
 import type { JobKey } from './cipher.ts';
 
 /** Beside the pipeline file, unless `leader.keyFile` says otherwise. */
@@ -35,7 +35,9 @@ export function readKeyFile(path: string): Buffer {
   try {
     text = readFileSync(path, 'utf8');
   } catch (error) {
-    if (!hasCode(error, 'ENOENT')) throw error;
+    if (!hasCode(error, 'ENOENT')) {
+      throw new BlockjoinError('ACCESS_DENIED', `leader.keyFile, ${path}, cannot be read: ${messageOf(error)}.`);
+    }
     throw new BlockjoinError('NOT_FOUND', `The private join needs a key, and there is none at ${path}. ${advice}`);
   }
   const [, hex] = KEY_FILE.exec(text.trim()) ?? [];

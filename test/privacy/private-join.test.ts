@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readFileSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { ByteColumn } from '../../src/batch.ts';
 import { agreedTerms } from '../../src/config/terms.ts';
@@ -94,6 +94,12 @@ test('a restart keeps the cryptography that was committed, and refuses a missing
   const key = readFileSync(pair.path('leader.key'));
   rmSync(pair.path('leader.key'));
   await expect(pair.work('leader')).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  mkdirSync(pair.path('leader.key'));
+  await expect(pair.work('leader')).rejects.toMatchObject({
+    code: 'ACCESS_DENIED',
+    message: expect.stringMatching(/leader\.key, cannot be read/),
+  });
+  rmSync(pair.path('leader.key'), { recursive: true });
   createKeyFile(pair.path('leader.key'));
   await expect(pair.work('leader')).rejects.toMatchObject({ code: 'KEY_CHANGED' });
 
