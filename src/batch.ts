@@ -73,7 +73,7 @@ let viewed: { source?: Uint8Array; buffer: ArrayBufferLike; byteOffset: number }
 };
 
 /** `subarray` for hot loops. Asking an array for its buffer costs as much as the view, so the last answer is kept. */
-export function viewOf(source: Uint8Array, start: number, end: number): Uint8Array {
+function viewOf(source: Uint8Array, start: number, end: number): Uint8Array {
   if (source !== viewed.source) viewed = { source, buffer: source.buffer, byteOffset: source.byteOffset };
   return new Uint8Array(viewed.buffer, viewed.byteOffset + start, end - start);
 }
@@ -159,11 +159,6 @@ export class ByteColumnBuilder {
 
   push(source: Uint8Array, start?: number, end?: number): void {
     this.#writer.write(source, start, end);
-    this.#ends.push(this.#writer.length);
-  }
-
-  pushText(text: string): void {
-    this.#writer.writeText(text);
     this.#ends.push(this.#writer.length);
   }
 

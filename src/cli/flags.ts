@@ -48,7 +48,7 @@ function brokerList(text: string, earlier?: string[]): string[] {
   throw new InvalidArgumentError('It must list one or more brokers as host:port.');
 }
 
-export function roleOption(): Option {
+function roleOption(): Option {
   return new Option('--role <role>', 'the party, where the file has both').choices(ROLES);
 }
 

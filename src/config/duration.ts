@@ -23,9 +23,3 @@ export function parseDuration(text: string): number | undefined {
   if (parts.length === 0 || parts.map(([part]) => part).join('') !== text) return undefined;
   return Math.round(parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNITS_MS[unit], 0));
 }
-
-/** The largest unit that fits, rounded down, as `kubectl` shows an age. */
-export function formatDuration(ms: number): string {
-  const [unit, size] = Object.entries(UNITS_MS).findLast(([name, each]) => name !== 'w' && ms >= 2 * each) ?? ['ms', 1];
-  return `${Math.floor(Math.max(0, ms) / size)}${unit}`;
-}

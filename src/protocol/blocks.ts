@@ -16,7 +16,7 @@ export interface Announcement {
 
 const numbers = z.custom<readonly string[]>().transform((values) => values.map(Number));
 
-export const dataBlockMeta = z.object({
+const dataBlockMeta = z.object({
   blockId: z.string(),
   partitionId: uint64,
   dataBlockIndex: uint64,

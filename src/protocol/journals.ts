@@ -32,7 +32,7 @@ export const BLINDED = keyJournal('blinded');
 export const EVALUATED = keyJournal('evaluated');
 
 /** A party's own rows in the form in which they are compared. */
-export function comparedKeys({ isPrivate }: JobShape): Journal<KeyBatch> {
+function comparedKeys({ isPrivate }: JobShape): Journal<KeyBatch> {
   return isPrivate ? TOKENS : KEYS;
 }
 

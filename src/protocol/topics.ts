@@ -29,7 +29,7 @@ interface Shape {
 }
 
 /** A party's own topics. `docs/topics.md` says what each holds. */
-export const HOME_TOPICS = {
+const HOME_TOPICS = {
   job: { single: true },
   raw: {},
   blocks: {},
@@ -52,7 +52,7 @@ export const HOME_TOPICS = {
 export type HomeTopic = keyof typeof HOME_TOPICS;
 
 /** The topics that cross between the parties. Each has one writer, so ACLs can enforce the direction. */
-export const EXCHANGE_TOPICS = {
+const EXCHANGE_TOPICS = {
   ids: { writer: 'leader' },
   metas: { writer: 'follower' },
   blinded: { writer: 'follower', private: true },

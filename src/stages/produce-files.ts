@@ -13,7 +13,7 @@ import { type Source, UNTOUCHED } from '../protocol/bookmarks.ts';
 import { paced } from './flow.ts';
 import { type Producer, STRETCHES_IN_FLIGHT, type Stretch } from './produce.ts';
 
-export const STANDARD_INPUT = '-';
+const STANDARD_INPUT = '-';
 
 export interface InputFile {
   readonly path: string;

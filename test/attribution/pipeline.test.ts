@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { encodeExample } from '../../src/formats/example.ts';
+import { encodeExample } from '../support/examples.ts';
 import { workspace } from '../support/cli.ts';
 import { expectAligned } from '../support/outputs.ts';
 import { bothParties, eventually, exchangeBytes, LOGS } from '../support/pipelines.ts';

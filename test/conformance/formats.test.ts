@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { decodeExample } from '../../src/formats/example.ts';
+import { decodeExample } from '../support/examples.ts';
 import { blockIds } from '../../src/formats/rows.ts';
 import { findFiles } from '../../src/inputs/files.ts';
 import { readFile } from '../../src/inputs/read.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { decodeExample } from '../../src/formats/example.ts';
+import { decodeExample } from '../support/examples.ts';
 import { ParquetEncoder } from '../../src/formats/parquet-encoder.ts';
 import { blockIds, readBlock, recordsOf } from '../../src/formats/rows.ts';
 import { openTableWriter } from '../../src/formats/table-writer.ts';

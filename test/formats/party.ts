@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { ByteColumn, ByteWriter } from '../../src/batch.ts';
 import { admit } from '../../src/formats/admit.ts';
-import { encodeExample } from '../../src/formats/example.ts';
+import { encodeExample } from '../support/examples.ts';
 import { rowEncoder } from '../../src/formats/row-encoder.ts';
 import { readBlock } from '../../src/formats/rows.ts';
 import { Survey } from '../../src/formats/survey.ts';

@@ -2,7 +2,7 @@ import { crc32c as nativeCrc32c } from '@node-rs/crc32';
 import fc from 'fast-check';
 import tfrecord from 'tfrecord';
 import { describe, expect, it } from 'vitest';
-import { decodeExample, encodeExample } from '../../src/formats/example.ts';
+import { decodeExample, encodeExample } from '../support/examples.ts';
 import { crc32c } from '../../src/formats/crc32c.ts';
 import { frameRecord, splitRecords } from '../../src/formats/tfrecord.ts';
 import { example, fileOf, SEEDED, takeFile, takeText } from './party.ts';

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import protobuf from 'protobufjs';
 import { firstValueFrom, from, map, toArray } from 'rxjs';
 import { describe, expect, test } from 'vitest';
-import { encodeExample } from '../../src/formats/example.ts';
+import { encodeExample } from '../support/examples.ts';
 import { manifestOf } from '../../src/protocol/manifest.ts';
 import { bothParties, collect, entriesOf, eventually, exchangeBytes, LOGS } from '../support/pipelines.ts';
 import { idOf, range, recordOf, seeded, shuffled } from '../support/samples.ts';

@@ -1,11 +1,11 @@
-import { ByteWriter } from '../batch.ts';
-import { BlockjoinError } from '../errors.ts';
-import { ExampleBuilder } from './example-builder.ts';
-import { floatsIn, integersIn, scanExample, stringsIn } from './example-scan.ts';
-import { type Field, Fields, NO_COLUMN } from './fields.ts';
-import { isInt64 } from './numbers.ts';
-import { reasonOf } from './records.ts';
-import { bytesOf } from './text.ts';
+import { ByteWriter } from '../../src/batch.ts';
+import { BlockjoinError } from '../../src/errors.ts';
+import { ExampleBuilder } from '../../src/formats/example-builder.ts';
+import { floatsIn, integersIn, scanExample, stringsIn } from '../../src/formats/example-scan.ts';
+import { type Field, Fields, NO_COLUMN } from '../../src/formats/fields.ts';
+import { isInt64 } from '../../src/formats/numbers.ts';
+import { reasonOf } from '../../src/formats/records.ts';
+import { bytesOf } from '../../src/formats/text.ts';
 
 export type Feature =
   | { readonly kind: 'bytes_list'; readonly values: readonly Uint8Array[] }
