@@ -67,6 +67,11 @@ export class ByteColumn {
   }
 }
 
+/** A view of a typed array's memory. */
+export function asBuffer(view: ArrayBufferView): Buffer {
+  return Buffer.from(view.buffer, view.byteOffset, view.byteLength);
+}
+
 let viewed: { source?: Uint8Array; buffer: ArrayBufferLike; byteOffset: number } = {
   buffer: new ArrayBuffer(0),
   byteOffset: 0,

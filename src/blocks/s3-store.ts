@@ -9,6 +9,7 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
+import { asBuffer } from '../batch.ts';
 import { BlockjoinError, messageOf, quote } from '../errors.ts';
 import type { Move, S3Settings, Store } from './store.ts';
 
@@ -62,7 +63,7 @@ export class S3Store implements Store {
     const reading = async (): Promise<Buffer | undefined> => {
       const object = await except(['NoSuchKey'], this.#client.send(new GetObjectCommand(this.#object(path))));
       const bytes = await object?.Body?.transformToByteArray();
-      return bytes && Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+      return bytes && asBuffer(bytes);
     };
     return this.#explained(reading());
   }

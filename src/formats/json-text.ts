@@ -1,7 +1,7 @@
+import { asBuffer } from '../batch.ts';
 import { binaryToJson } from './json-scan.ts';
 import { MAX_NESTING } from './limits.ts';
 import { BadRecord } from './records.ts';
-import { bytesOf, spanOf } from './text.ts';
 
 /** A number that is already written, in digits that no double need hold. */
 export class Numeral {
@@ -19,7 +19,7 @@ export function toJson(value: unknown, depth = 0): string {
   if (value === null || value === undefined) return 'null';
   if (typeof value !== 'object') throw new BadRecord(`it holds a ${typeof value}, which is not data`);
   if (value instanceof Numeral) return value.text;
-  if (value instanceof Uint8Array) return binaryToJson(bytesOf(spanOf(value)));
+  if (value instanceof Uint8Array) return binaryToJson(asBuffer(value));
   if (depth === MAX_NESTING) throw new BadRecord(`it is nested more than ${MAX_NESTING} deep`);
   if ('toJSON' in value && typeof value.toJSON === 'function') return toJson(value.toJSON(), depth + 1);
   if (value instanceof Map) return toJson(Object.fromEntries(value), depth);

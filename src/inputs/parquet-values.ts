@@ -1,9 +1,10 @@
 // Left to itself, hyparquet rounds decimals to doubles and times to milliseconds, and replaces bytes that are not text.
 
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
+import { asBuffer } from '../batch.ts';
 import { Numeral } from '../formats/json-text.ts';
 import { floatToText, shortestFloat32 } from '../formats/numbers.ts';
-import { bytesOf, spanOf } from '../formats/text.ts';
+import { spanOf } from '../formats/text.ts';
 import { textOrBytes } from '../formats/values.ts';
 
 type Convert = (value: unknown) => unknown;
@@ -73,7 +74,7 @@ function leafValues(element: SchemaElement): Convert {
 }
 
 function bigEndian(bytes: Uint8Array): bigint {
-  return BigInt.asIntN(8 * bytes.length, BigInt(`0x0${bytesOf(spanOf(bytes)).toString('hex')}`));
+  return BigInt.asIntN(8 * bytes.length, BigInt(`0x0${asBuffer(bytes).toString('hex')}`));
 }
 
 function decimal(unscaled: bigint, scale: number): Numeral {

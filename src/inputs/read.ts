@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
+import { asBuffer } from '../batch.ts';
 import { isCompressed } from '../formats/compression.ts';
 import type { Records } from '../formats/records.ts';
-import { bytesOf, spanOf } from '../formats/text.ts';
 import { type Chunks, type Peeked, peek, withPauses } from './chunks.ts';
 import { decompress } from './decompress.ts';
 import { fromUtf16, utf16Of } from './encodings.ts';
@@ -36,7 +36,7 @@ export async function* readFile(path: string): AsyncIterable<Records> {
 /** Like {@link readFile}, for a pipe. What has come is handed on within a moment, whether or not more follows. */
 export async function* readStream(stream: AsyncIterable<Uint8Array | string>, name: string): AsyncIterable<Records> {
   async function* buffers(): Chunks {
-    for await (const chunk of stream) yield typeof chunk === 'string' ? Buffer.from(chunk) : bytesOf(spanOf(chunk));
+    for await (const chunk of stream) yield typeof chunk === 'string' ? Buffer.from(chunk) : asBuffer(chunk);
   }
   const isEnough = (head: Buffer) => isCompressed(head) || isRecognizable(head);
   try {

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { ByteWriter } from '../batch.ts';
+import { asBuffer, ByteWriter } from '../batch.ts';
 import { type BlockContent, type DataBlockMeta, metaHeadOf } from '../blocks/meta.ts';
 import { writeFieldHead, writeInt64 } from '../formats/wire.ts';
 import type { Message } from '../log/log.ts';
 import { protoType } from '../proto.ts';
 import { FORMAT_VERSION, protoCodec } from './codec.ts';
-import { bytesOf, int64, uint64 } from './columns.ts';
+import { int64, uint64 } from './columns.ts';
 
 /** A message on `ROLE.blocks`. */
 export interface Announcement {
@@ -56,7 +56,7 @@ export function announcementMessage(block: BlockContent, address: string): Messa
 
   const writer = blockType.encode({ version: FORMAT_VERSION, address });
   const value = writer.uint32(delimitedTag(blockType.fields.meta)).bytes(meta.view()).finish();
-  return { key: Buffer.from(head.blockId), value: bytesOf(value), contentType: 'application/x-protobuf' };
+  return { key: Buffer.from(head.blockId), value: asBuffer(value), contentType: 'application/x-protobuf' };
 }
 
 function writePacked(out: ByteWriter, tag: number, values: readonly number[]): void {

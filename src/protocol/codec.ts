@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { asBuffer } from '../batch.ts';
 import { BlockjoinError, messageOf } from '../errors.ts';
 import { protoType } from '../proto.ts';
 
@@ -18,7 +19,7 @@ export function protoCodec<Shape extends z.ZodObject>(name: string, shape: Shape
   return {
     encode(value) {
       const bytes = type.encode(type.fromObject({ ...z.encode(shape, value), version: FORMAT_VERSION })).finish();
-      return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+      return asBuffer(bytes);
     },
     decode: (bytes) =>
       checked(name, shape, () =>

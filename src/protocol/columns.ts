@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ByteColumn } from '../batch.ts';
+import { asBuffer, ByteColumn } from '../batch.ts';
 
 /* How the fields of `proto/blockjoin.proto` look in memory. Each is a zod codec, so it checks what it loads. */
 
@@ -7,11 +7,6 @@ const HIGH_WORD = 2 ** 32;
 
 const bytes = z.custom<Buffer>((value) => Buffer.isBuffer(value), 'expected bytes');
 const wordsOf = (width: number) => bytes.refine(({ length }) => length % width === 0, 'a column is cut short');
-
-/** A view of a typed array's memory. */
-export function bytesOf(view: ArrayBufferView): Buffer {
-  return Buffer.from(view.buffer, view.byteOffset, view.byteLength);
-}
 
 /** A copy, because a field can start at any byte and a typed array cannot. */
 function aligned(field: Buffer): ArrayBuffer {
@@ -34,7 +29,7 @@ export const rowColumn = z.codec(wordsOf(8), z.custom<readonly number[]>(), {
       words[2 * at] = rows[at];
       words[2 * at + 1] = rows[at] / HIGH_WORD;
     }
-    return bytesOf(words);
+    return asBuffer(words);
   },
 });
 
@@ -43,13 +38,13 @@ export const byteColumn = z.codec(
   z.instanceof(ByteColumn).refine(isWhole, 'the ends of a column do not fit its bytes'),
   {
     decode: (field) => new ByteColumn(field.bytes, new Uint32Array(aligned(field.ends))),
-    encode: (column) => ({ bytes: column.bytes, ends: bytesOf(column.ends) }),
+    encode: (column) => ({ bytes: column.bytes, ends: asBuffer(column.ends) }),
   },
 );
 
 const timeColumn = z.codec(wordsOf(8), z.custom<BigInt64Array>(), {
   decode: (field) => new BigInt64Array(aligned(field)),
-  encode: bytesOf,
+  encode: asBuffer,
 });
 
 export const keyColumns = z

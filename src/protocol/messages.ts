@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { type ByteColumn, ROLES } from '../batch.ts';
+import { asBuffer, type ByteColumn, ROLES } from '../batch.ts';
 import { crc32c } from '../formats/crc32c.ts';
 import { protoCodec } from './codec.ts';
-import { byteColumn, bytesOf, int64, keyColumns, keyedRows, rowColumn, uint64 } from './columns.ts';
+import { byteColumn, int64, keyColumns, keyedRows, rowColumn, uint64 } from './columns.ts';
 
 /* The messages of the journals and of the exchange. `proto/blockjoin.proto` documents their fields. */
 
@@ -101,5 +101,5 @@ export type Status = z.output<typeof status>;
 export const Status = protoCodec('Status', status);
 
 export function idsChecksum(ids: ByteColumn): number {
-  return crc32c(Buffer.concat([bytesOf(ids.ends), ids.bytes]));
+  return crc32c(Buffer.concat([asBuffer(ids.ends), ids.bytes]));
 }

@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { ByteColumn, type Keys } from '../batch.ts';
+import { asBuffer, ByteColumn, type Keys } from '../batch.ts';
 import { BlockjoinError } from '../errors.ts';
 import { coarsen } from '../formats/time-units.ts';
 import { KeyReader } from '../job/key-reader.ts';
@@ -126,7 +126,7 @@ async function perform(
   }
   const { bytes, ends } = result;
   return {
-    ids: new ByteColumn(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), ends),
+    ids: new ByteColumn(asBuffer(bytes), ends),
     times: times ?? new BigInt64Array(ends.length),
   };
 }
