@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { ROLES, type Role } from '../batch.ts';
+import { BROKER_PATTERN } from '../log/kafka/settings.ts';
 
 /* The flags that several commands share. */
 
@@ -44,7 +45,7 @@ export function lookCommand(program: Command, name: string, description: string)
 
 function brokerList(text: string, earlier?: string[]): string[] {
   const brokers = commaList(text, earlier);
-  if (brokers.every((broker) => /^[\w.-]+:\d{1,5}$/.test(broker))) return brokers;
+  if (brokers.every((broker) => BROKER_PATTERN.test(broker))) return brokers;
   throw new InvalidArgumentError('It must list one or more brokers as host:port.');
 }
 

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { messageOf } from '../errors.ts';
-import { COLUMN_TYPES, ID_NORMALIZATIONS } from '../formats/schema.ts';
+import { BLOCK_FORMATS, COLUMN_TYPES, ID_NORMALIZATIONS } from '../formats/schema.ts';
 import { ExpressionError, parseExpression } from '../join/expression.ts';
 import { timeParser } from '../formats/times.ts';
 import { DEFAULT_WINDOW } from '../join/window-options.ts';
+import { BROKER_PATTERN } from '../log/kafka/settings.ts';
 import { MOST_BREAKDOWNS } from '../protocol/breakdowns.ts';
 import { MAX_BLOCK_ROWS } from '../protocol/messages.ts';
 import { NAME_PATTERN } from '../protocol/topics.ts';
@@ -58,7 +59,7 @@ const expression = text.transform((written, context) => {
 const BROKERS_RULE = 'must list one or more brokers as host:port';
 const brokers = list(z.string(), BROKERS_RULE)
   .transform((entries) => entries.flatMap((entry) => entry.split(',')).map((entry) => entry.trim()))
-  .refine((all) => all.length > 0 && all.every((each) => /^[\w.-]+:\d{1,5}$/.test(each)), BROKERS_RULE);
+  .refine((all) => all.length > 0 && all.every((each) => BROKER_PATTERN.test(each)), BROKERS_RULE);
 
 const ssl = z.strictObject({
   ca: text.optional(),
@@ -127,7 +128,7 @@ const party = z.strictObject({
   timeFormat: text.superRefine(checkTimeFormat).optional(),
   columns: z.record(z.string(), oneOf(COLUMN_TYPES)).optional(),
   messageFormat: oneOf(['tfexample', 'json']).default('tfexample'),
-  blockFormat: oneOf(['tfrecord', 'csv']).default('tfrecord'),
+  blockFormat: oneOf(BLOCK_FORMATS).default('tfrecord'),
   blockCompression: oneOf(['none', 'gzip', 'zlib']).default('none'),
   maxRejectShare: share.default(0.1),
   statsBy: columns

@@ -16,6 +16,9 @@ export interface SaslSettings {
   readonly password: string;
 }
 
+/** How a pipeline or a flag may name a broker. */
+export const BROKER_PATTERN = /^[\w.-]+:\d{1,5}$/;
+
 export interface KafkaSettings {
   /** Each is `host:port`. One that answers is enough. */
   readonly brokers: readonly string[];
