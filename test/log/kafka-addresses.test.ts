@@ -49,6 +49,13 @@ test.concurrent('closing a log ends what it is still trying', async () => {
   expect((await waiting).entries).toEqual([]);
 });
 
+test.concurrent('a closed log refuses a further wait, so that a reader who follows it stops', async () => {
+  const log = await openLog({ brokers: [`localhost:${await freePort()}`] });
+  await log.close();
+
+  await expect(log.read({ topic: 'any', partition: 0 }, 0, { waitMs: FOREVER_MS })).rejects.toThrow('has been closed');
+});
+
 test.concurrent.each([
   [{ brokers: [] }, 'empty'],
   [{ brokers: ['localhost'] }, 'host:port'],

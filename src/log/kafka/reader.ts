@@ -32,7 +32,8 @@ export class Reader {
   async read(at: At, from: number, options: ReadOptions = {}): Promise<Page> {
     const { waitMs = 0, maxBytes = DEFAULT_PAGE_BYTES, signal } = options;
     const readNow = () => this.#cluster.persist(() => this.#fetch(at, from, maxBytes, 0), signal);
-    if (waitMs <= 0) return readNow();
+    // Only a wait that was under way at `close` ends quietly. Were later ones to, a loop of reads would spin for ever.
+    if (waitMs <= 0 || this.#cluster.isClosed) return readNow();
 
     try {
       // A long poll says nothing until it ends, so this is what tells a read that stops waiting where the end is.
