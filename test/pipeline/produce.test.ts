@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync } from 'node:fs';
+import { chmodSync, mkdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { partitionOf } from '../../src/log/partitioner.ts';
 import { readRejects } from '../../src/stages/consume.ts';
@@ -179,6 +179,19 @@ test('a watched folder gives its files as they are completed, and a bad one hold
     stderr: expect.stringMatching(/2\.csv/),
   });
   expect(await entriesOf(pair.jobs.leader.log, pair.jobs.leader.topics.home('raw'))).toHaveLength(2);
+});
+
+// Root reads any file.
+test.skipIf(process.getuid?.() === 0)('a watched file that may not be read holds up no other', async () => {
+  const pair = await bothParties();
+  mkdirSync(pair.path('drop'));
+  pair.write('drop/1.csv', csvOf('leader', range(0, 5)));
+  chmodSync(pair.path('drop/1.csv'), 0);
+  pair.write('drop/2.csv', csvOf('leader', range(5, 8)));
+  const { child, output, exited } = pair.start('produce', '--role', 'leader', '--watch', 'drop');
+  await eventually(() => expect(output.stderr).toMatch(/Added 3 records/));
+  child.kill('SIGTERM');
+  expect(await exited).toMatchObject({ code: 1, stderr: expect.stringMatching(/may not read .*1\.csv/) });
 });
 
 test('a setting that made the first produce fail can be corrected', async () => {
