@@ -117,7 +117,8 @@ class JoinLoop {
 
   #supply(role: Role, nowMs: number): Supply {
     if (nowMs < this.#feeds[role].silentFromMs) return 'flowing';
-    return this.#isRoundDue(nowMs) && this.#mustDrain(peerOf(role)) ? 'ignored' : 'silent';
+    // The side that is to be drained can be the one waited for: the joiner looks ahead in it before it reads.
+    return this.#isRoundDue(nowMs) && ROLES.some((side) => this.#mustDrain(side)) ? 'ignored' : 'silent';
   }
 
   #momentAt(nowMs: number): Moment {
