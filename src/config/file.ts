@@ -16,7 +16,7 @@ export async function loadPipeline(path: string): Promise<Pipeline> {
     throw new BlockjoinError('BAD_PIPELINE', `${path}: ${fault}.`);
   };
   const lineCounter = new LineCounter();
-  const source = (await readText(path)).replace(VARIABLE, '\uE000$1\uE001');
+  const source = (await readText(path)).replace(/\r\n?/g, '\n').replace(VARIABLE, '\uE000$1\uE001');
   const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' });
   // The parser's own message can quote the file, secrets and all.
   for (const { code, pos } of document.errors) {

@@ -27,7 +27,8 @@ async function* batches(source: RecordSource, signal: AbortSignal): AsyncGenerat
     wakeReader();
   };
   const push = (record: RawRecord): void => {
-    queue.push(record);
+    // It is encoded later, and a source may fill the same object or buffer again meanwhile.
+    queue.push(copyOf(record));
     wakeReader();
   };
   const pump = async (records: Iterable<RawRecord> | AsyncIterable<RawRecord>): Promise<void> => {
@@ -58,4 +59,10 @@ async function* batches(source: RecordSource, signal: AbortSignal): AsyncGenerat
     taken += rows.length;
   }
   if ('error' in ending) throw ending.error;
+}
+
+/** What is no record stays as it is, to be rejected. */
+function copyOf(record: RawRecord): RawRecord {
+  if (record instanceof Uint8Array) return Buffer.from(record);
+  return record instanceof Object && Object.getPrototypeOf(record) === Object.prototype ? { ...record } : record;
 }

@@ -57,6 +57,7 @@ test('secrets and certificates are read from files', async () => {
 
 test.each([
   ['a byte order mark and CRLF', Buffer.from(`\uFEFF${BOTH.replaceAll('\n', '\r\n')}`)],
+  ['carriage returns alone', BOTH.replaceAll('\n', '\r')],
   ['UTF-16', Buffer.from(`\uFEFF${BOTH}`, 'utf16le')],
   [
     'one section that states what it shares',

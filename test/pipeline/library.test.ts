@@ -148,6 +148,17 @@ test('records come from an Observable, an async iterable or as tf.Examples', asy
   expect(await pair.work()).toMatchObject({ pairs: 5000 });
 });
 
+test('a source may fill one object again for each record', async () => {
+  const pair = await bothParties();
+  function* reusing() {
+    const record = {};
+    for (const number of range(0, 3)) yield Object.assign(record, recordOf('leader', number));
+  }
+  await Promise.all([pair.leader.produce(reusing()), pair.add('follower', range(0, 3))]);
+  await pair.finish();
+  expect(await pair.work()).toMatchObject({ pairs: 3 });
+});
+
 test('what a failing source gave before it failed is kept', async () => {
   const pair = await bothParties();
   function* failing() {

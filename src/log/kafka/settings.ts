@@ -17,7 +17,7 @@ export interface SaslSettings {
 }
 
 /** How a pipeline or a flag may name a broker. */
-export const BROKER_PATTERN = /^[\w.-]+:\d{1,5}$/;
+export const BROKER_PATTERN = /^([\w.-]+|\[[\da-f:.]+\]):\d{1,5}$/i;
 
 export interface KafkaSettings {
   /** Each is `host:port`. One that answers is enough. */
