@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { ByteWriter } from '../batch.ts';
 import { noRoom, unusableFolder } from './faults.ts';
 
-const DEFAULT_BUDGET_BYTES = 48 << 20;
+const DEFAULT_BUDGET_BYTES = 24 << 20;
 const MIN_BUCKET_BYTES = 1024;
 
 /** Working space for the stages of one worker. Its spills share one allowance of memory, and use the disk beyond it. */

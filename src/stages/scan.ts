@@ -11,7 +11,7 @@ import { rejectMessage } from '../protocol/rejects.ts';
 import { commitTo, drain, paced, step } from './flow.ts';
 import { type Inspection, inspect } from './inspect.ts';
 
-const PAGES_IN_FLIGHT = 8;
+const PAGES_IN_FLIGHT = 4;
 /** A compressed page can unpack to far more than was asked for. This keeps its batch of keys small. */
 const MAX_STRETCH_BYTES = 8 << 20;
 const OPEN_TRANSACTION_WAIT_MS = 500;
