@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { Child, COMMAND } from '../rig/child.ts';
 import { startMeter } from '../rig/meter.ts';
 
-const ids = Number(process.argv[2] ?? 40_000);
+const ids = Number(process.argv[2] ?? 30_000);
 const offset = Math.floor(ids / 5);
 const beside = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 
