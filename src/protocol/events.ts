@@ -121,13 +121,14 @@ export type SavedType = keyof typeof SAVED_EVENTS;
 /** JSON has no numbers for these, and a loss that diverges is worth recording. */
 export const NON_FINITE = ['NaN', 'Infinity', '-Infinity'] as const;
 
+// Not `z.enum`: its declared type would have `-Infinity` for a key, which the compiler writes and then cannot read.
+const point = z.tuple([z.number(), z.union([z.number(), z.literal(NON_FINITE)])]);
+
 /** What goes to `ROLE.metrics`. */
 export const pointsEvent = event('points', 'Points [x, y] by series name. Of two with the same x, the later counts.', {
   source,
   metricNamespace: z.string(),
-  series: z.array(
-    z.object({ name: z.string(), points: z.array(z.tuple([z.number(), z.union([z.number(), z.enum(NON_FINITE)])])) }),
-  ),
+  series: z.array(z.object({ name: z.string(), points: z.array(point) })),
 });
 export type PointsEvent = z.output<typeof pointsEvent>;
 
