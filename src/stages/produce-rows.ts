@@ -1,11 +1,14 @@
-import { isObservable, type Observable } from 'rxjs';
+import { isObservable, map, type Observable } from 'rxjs';
 import type { Records } from '../formats/records.ts';
-import { type Row, recordsOf } from '../formats/rows.ts';
 import { breathe, sleep } from '../waiting.ts';
+import { batchOf, type Encoded, encodeRecord } from './encode.ts';
 import type { Producer } from './produce.ts';
 
-/** A plain object, or an encoded `tf.Example`. */
-export type RawRecord = Row | Uint8Array;
+/**
+ * An object or a `Map` of columns, or an encoded `tf.Example` as a `Uint8Array`. It is not a `Row`, because no
+ * interface or class fits an index signature. A record that holds anything but data is rejected.
+ */
+export type RawRecord = object;
 export type RecordSource = Iterable<RawRecord> | AsyncIterable<RawRecord> | Observable<RawRecord>;
 
 const BATCH_ROWS = 4096;
@@ -18,7 +21,7 @@ export function produceRows(producer: Producer, source: RecordSource): Promise<v
 }
 
 async function* batches(source: RecordSource, signal: AbortSignal): AsyncGenerator<Records> {
-  const queue: RawRecord[] = [];
+  const queue: Encoded[] = [];
   let ending: { error?: unknown } | undefined;
   let wakeReader = (): void => {};
   let wakeWriter = (): void => {};
@@ -26,14 +29,14 @@ async function* batches(source: RecordSource, signal: AbortSignal): AsyncGenerat
     ending = how;
     wakeReader();
   };
-  const push = (record: RawRecord): void => {
-    // It is encoded later, and a source may fill the same object or buffer again meanwhile.
-    queue.push(copyOf(record));
+  // A record is encoded before it waits, since a source may fill the same object or buffer again meanwhile.
+  const push = (record: Encoded): void => {
+    queue.push(record);
     wakeReader();
   };
   const pump = async (records: Iterable<RawRecord> | AsyncIterable<RawRecord>): Promise<void> => {
     for await (const record of records) {
-      push(record);
+      push(encodeRecord(record));
       if (queue.length >= BATCH_ROWS) await new Promise<void>((resolve) => (wakeWriter = resolve));
       if (signal.aborted) return;
     }
@@ -41,7 +44,7 @@ async function* batches(source: RecordSource, signal: AbortSignal): AsyncGenerat
 
   const observer = { next: push, error: (error: unknown) => end({ error }), complete: () => end({}) };
   const subscription = isObservable(source)
-    ? source.subscribe(observer)
+    ? source.pipe(map(encodeRecord)).subscribe(observer)
     : void pump(source).then(observer.complete, observer.error);
   signal.addEventListener('abort', () => {
     subscription?.unsubscribe();
@@ -55,14 +58,8 @@ async function* batches(source: RecordSource, signal: AbortSignal): AsyncGenerat
     if (!ending && queue.length < BATCH_ROWS) await sleep(LINGER_MS);
     const rows = queue.splice(0, BATCH_ROWS);
     wakeWriter();
-    if (rows.length > 0) yield recordsOf(rows, taken);
+    if (rows.length > 0) yield batchOf(rows, taken);
     taken += rows.length;
   }
   if ('error' in ending) throw ending.error;
-}
-
-/** What is no record stays as it is, to be rejected. */
-function copyOf(record: RawRecord): RawRecord {
-  if (record instanceof Uint8Array) return Buffer.from(record);
-  return record instanceof Object && Object.getPrototypeOf(record) === Object.prototype ? { ...record } : record;
 }

@@ -5,10 +5,10 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { decodeExample } from '../support/examples.ts';
 import { ParquetEncoder } from '../../src/formats/parquet-encoder.ts';
-import { blockIds, readBlock, recordsOf } from '../../src/formats/rows.ts';
+import { blockIds, readBlock } from '../../src/formats/rows.ts';
 import { openTableWriter } from '../../src/formats/table-writer.ts';
 import { splitRecords } from '../../src/formats/tfrecord.ts';
-import { example, failure, messages, SEEDED, scratchFolder, take, takeFile, takeText } from './party.ts';
+import { example, failure, messages, recordsOf, scratchFolder, SEEDED, take, takeFile, takeText } from './party.ts';
 
 describe('a row of a block', () => {
   it("has one example_id, as bytes, though the input's was an int64", () => {

@@ -9,6 +9,7 @@ import { rowEncoder } from '../../src/formats/row-encoder.ts';
 import { readBlock } from '../../src/formats/rows.ts';
 import { Survey } from '../../src/formats/survey.ts';
 import { readFile, readStream } from '../../src/inputs/read.ts';
+import { batchOf, encodeRecord } from '../../src/stages/encode.ts';
 
 /** Every property test draws the same cases on every run. */
 export const SEEDED = { seed: 20210621, numRuns: 300 };
@@ -106,3 +107,6 @@ export async function takeFile(path, rules) {
 export function failure(code, text) {
   return { code, message: expect.stringContaining(text) };
 }
+
+/** Records as a program would produce them. */
+export const recordsOf = (rows, firstIndex) => batchOf(rows.map(encodeRecord), firstIndex);

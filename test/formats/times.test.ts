@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { parseDate, patternParser } from '../../src/formats/dates.ts';
-import { recordsOf } from '../../src/formats/rows.ts';
-import { example, messages, SEEDED, take } from './party.ts';
+import { example, messages, recordsOf, SEEDED, take } from './party.ts';
 
 const takeTimes = (times, timeFormat) =>
   take(

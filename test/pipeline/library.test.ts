@@ -148,15 +148,28 @@ test('records come from an Observable, an async iterable or as tf.Examples', asy
   expect(await pair.work()).toMatchObject({ pairs: 5000 });
 });
 
-test('a source may fill one object again for each record', async () => {
+test('a source may fill the same object, instance, Map or list again for each record', async () => {
   const pair = await bothParties();
+  class Click {}
+  const list = [0, 0];
+  const map = new Map();
+  const fillers = [
+    ...[{}, new Click(), Object.create(null)].map((record) => (id) => Object.assign(record, { id, list })),
+    (id) => map.set('id', id).set('list', list),
+  ];
   function* reusing() {
-    const record = {};
-    for (const number of range(0, 3)) yield Object.assign(record, recordOf('leader', number));
+    for (const id of range(0, 12)) {
+      list.fill(id);
+      yield fillers[id % fillers.length](id);
+    }
   }
-  await Promise.all([pair.leader.produce(reusing()), pair.add('follower', range(0, 3))]);
+  await pair.leader.produce(reusing());
+  await pair.follower.produce(from(reusing()));
   await pair.finish();
-  expect(await pair.work()).toMatchObject({ pairs: 3 });
+  await pair.work();
+  const { leader, follower } = pair.aligned();
+  const expected = range(0, 12).map((id) => ({ example_id: String(id), list: [id, id] }));
+  expect([leader, follower]).toMatchObject([expected, expected]);
 });
 
 test('what a failing source gave before it failed is kept', async () => {
