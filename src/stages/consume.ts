@@ -32,15 +32,16 @@ export interface BlockQuery extends ReadingOptions {
   /** Only blocks whose time range overlaps this one, ends included. The unit is that of the blocks' names. */
   readonly fromTime?: bigint | number;
   readonly toTime?: bigint | number;
-  /** Go on where this group stopped. A block counts as read once the next is asked for. */
+  /**
+   * Go on where this group stopped. A block counts as read once the next is asked for.
+   * It cannot be combined with `fromIndex`, `fromTime` or `toTime`.
+   */
   readonly group?: string;
 }
 
 export async function* readBlocks(job: Job, query: BlockQuery = {}): AsyncGenerator<Block> {
   const { fromIndex = 0, toIndex = Infinity, fromTime = 0, toTime = Infinity, group } = query;
-  if (group !== undefined && !NAME_PATTERN.test(group)) {
-    throw new BlockjoinError('USAGE', `The group's name ${quote(group)} ${NAME_RULE}.`);
-  }
+  checkGroup(query);
   if (!(await awaitJob(job, query))) return;
   const cursors = new Bookmarks(job.log, job.at('cursors'), Cursor);
   if (group) await cursors.refresh();
@@ -57,6 +58,19 @@ export async function* readBlocks(job: Job, query: BlockQuery = {}): AsyncGenera
     yield blockOf(job, name, entry);
     if (group) await cursors.save(`${group}:${name.partition}`, { offset: entry.offset + 1 });
   }
+}
+
+/** A group keeps one place in each partition. `partition` and `toIndex` leave no block behind that place. */
+function checkGroup({ group, fromIndex, fromTime, toTime }: BlockQuery): void {
+  if (group === undefined) return;
+  if (!NAME_PATTERN.test(group)) throw new BlockjoinError('USAGE', `The group's name ${quote(group)} ${NAME_RULE}.`);
+  if ((fromIndex ?? fromTime ?? toTime) === undefined) return;
+  const filter = fromIndex === undefined ? 'a range of times' : 'fromIndex';
+  throw new BlockjoinError(
+    'USAGE',
+    `A group cannot be combined with ${filter}: it would move past the blocks that are left out, and never get them. ` +
+      'Give one or the other.',
+  );
 }
 
 /** @throws `NOT_FOUND` */

@@ -220,11 +220,16 @@ describe('reading a finished job', () => {
     expect(misses.map(({ reason }) => reason?.code)).toEqual(misses.map(() => 'NOT_FOUND'));
   });
 
-  test('a group goes on after the last block that it had finished with', async () => {
+  test('a group goes on after the last block that it had finished with, and takes no filter that would skip one', async () => {
     const { leader, indices } = await finished();
     for await (const { meta } of leader.blocks({ group: 'trainer' })) if (meta.dataBlockIndex === 2) break;
     expect(await indices({ group: 'trainer' })).toEqual([2, 3, 4]);
     expect(await indices({ group: 'trainer' })).toEqual([]);
-    expect(await indices({ group: 'another' })).toHaveLength(5);
+
+    for (const filter of [{ fromIndex: 2 }, { fromTime: T0 + 20 }, { toTime: T0 + 20 }]) {
+      await expect(indices({ group: 'another', ...filter })).rejects.toMatchObject({ code: 'USAGE' });
+    }
+    expect(await indices({ group: 'another', partition: 0, toIndex: 1 })).toEqual([0, 1]);
+    expect(await indices({ group: 'another' })).toEqual([2, 3, 4]);
   });
 });
