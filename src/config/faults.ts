@@ -28,7 +28,7 @@ function innermost(issue: z.core.$ZodIssue, parent: readonly PropertyKey[]): z.c
 function describeUnknown(section: readonly string[], key: string, shape: z.ZodType): string {
   const known = keysOf(shape);
   const siblings = known.filter((path) => path.slice(0, -1).join('.') === section.join('.'));
-  const distanceTo = (path: string[]): number => editDistance(key.toLowerCase(), path[path.length - 1].toLowerCase());
+  const distanceTo = (path: string[]): number => distance(key.toLowerCase(), path[path.length - 1].toLowerCase());
   const [closest] = siblings.toSorted((a, b) => distanceTo(a) - distanceTo(b));
   const misplaced = known.find((path) => distanceTo(path) === 0);
   const nearest = distanceTo(closest) > 1 && misplaced ? misplaced : closest;
@@ -47,6 +47,12 @@ export function keysOf(shape: unknown, path: readonly string[] = []): string[][]
 
 function valueAt(root: unknown, path: readonly PropertyKey[]): unknown {
   return path.reduce<unknown>((value, key) => (value instanceof Object ? Reflect.get(value, key) : undefined), root);
+}
+
+/** A word of a longer key, such as `workers` of `desiredWorkers`, is nearer to it than anything but a slip of one letter. */
+function distance(written: string, key: string): number {
+  const isPart = written.length >= 3 && (key.startsWith(written) || key.endsWith(written));
+  return Math.min(editDistance(written, key), isPart ? 1.5 : Infinity);
 }
 
 function editDistance(a: string, b: string): number {

@@ -11,7 +11,7 @@ import { describeFaults } from './faults.ts';
 import { type CheckedSpec, type ClusterSpec, type PartySettings, type PipelineSpec, pipelineSpec } from './spec.ts';
 
 /** A checked pipeline: defaults filled in, durations in milliseconds, paths absolute and secrets read. */
-export interface Settings extends Omit<CheckedSpec, 'kafka' | 'exchange' | 'log' | 'join'> {
+export interface Settings extends Omit<CheckedSpec, 'kafka' | 'exchange' | 'logFolder' | 'join'> {
   /** What relative paths are relative to. */
   readonly directory: string;
   readonly home: LogAddress;
@@ -52,7 +52,7 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
   const conflict = findConflict(parsed.data) ?? findAttributionConflict(parsed.data);
   if (conflict) refuse(conflict);
 
-  const { kafka, exchange, log, join, ...rest } = parsed.data;
+  const { kafka, exchange, logFolder, join, ...rest } = parsed.data;
   const readSecret = (key: string, path: string): string => {
     try {
       return readFileSync(resolve(directory, path), 'utf8');
@@ -64,7 +64,7 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
     ...rest,
     ...withRequiredTimes(parsed.data),
     directory: resolve(directory),
-    home: kafka ? withSecrets('kafka', kafka, readSecret) : { directory: resolve(directory, log) },
+    home: kafka ? withSecrets('kafka', kafka, readSecret) : { directory: resolve(directory, logFolder) },
     exchange: exchange ? withSecrets('exchange', exchange, readSecret) : undefined,
     join: {
       ...join,

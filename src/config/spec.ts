@@ -136,7 +136,7 @@ const party = z.strictObject({
     .optional(),
   output: text.default('out/{job}/{role}'),
   partyId: text.optional(),
-  workers: whole(1, MAX_PARTITIONS).default(1),
+  desiredWorkers: whole(1, MAX_PARTITIONS).default(1),
 });
 
 const leader = party.extend({
@@ -163,7 +163,7 @@ export const pipelineSpec = z.strictObject({
   partitions: whole(1, MAX_PARTITIONS).default(1),
   kafka: clusterOrNone.optional(),
   exchange: clusterOrNone.optional(),
-  log: text.default('.blockjoin'),
+  logFolder: text.default('.blockjoin'),
   s3: s3.prefault({}),
   retention: duration.optional(),
   workerTimeout: duration.prefault('10s'),

@@ -78,7 +78,7 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
   const running = roster.filter(({ status }) => status === 'Running');
   const gone = roster.filter(({ status, isReplaced }) => status !== 'Running' && !isReplaced);
   const partitions = await Promise.all(checkpoints.map((each, index) => partitionStatus(job, index, each, running)));
-  const { partyId, workers, output } = Object.fromEntries(
+  const { partyId, desiredWorkers, output } = Object.fromEntries(
     Catalog.of(job)
       .all('view')
       .map(({ field, value }) => [field, value]),
@@ -95,7 +95,7 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
     version: roster.at(-1)?.software ?? software,
     state: job.state,
     reason: ended?.reason ?? null,
-    workers: { desired: typeof workers === 'number' ? workers : null, available: running.length },
+    workers: { desired: typeof desiredWorkers === 'number' ? desiredWorkers : null, available: running.length },
     createdAt: new Date(atMs).toISOString(),
     endedAt: ended ? new Date(ended.atMs).toISOString() : null,
     ...endpointOf(job.log.address),

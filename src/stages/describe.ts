@@ -16,14 +16,14 @@ const OUTPUT_NAME = 'blocks';
 
 export function saveJobView(job: Job): Promise<void> {
   const { partitions, join, blocks } = job.settings;
-  const { partyId = job.role, workers } = job.party;
+  const { partyId = job.role, desiredWorkers } = job.party;
   const { minMatchingWindow, maxMatchingWindow, reconcile } = join;
   return Tracker.of(job).saveJobView({
     ...job.id,
     role: job.role,
     partyId,
     partitions,
-    workers,
+    desiredWorkers,
     output: job.store.addressOf(),
     exchange: job.exchange.address,
     join: { minMatchingWindow, maxMatchingWindow, reconcile, private: join.private },

@@ -78,6 +78,8 @@ test.each([
     /unknown key "join.maxMatchingWindw". Did you mean join.maxMatchingWindow\?/,
   ],
   [`${BOTH}reconcile: false`, /Did you mean join.reconcile\?/],
+  [`${BOTH}log: debug`, /unknown key "log". Did you mean logFolder\?/],
+  ['name: ads\nleader: { workers: 2 }\nfollower:', /Did you mean leader.desiredWorkers\?/],
   [`${BOTH}kafka: { broker: a:1 }`, /Did you mean kafka.brokers\?/],
   [`${BOTH}kafka: { brokers: localhost }`, /kafka.brokers must list one or more brokers as host:port/],
   [`${BOTH}kafka: { brokers: a:1, ssl: { cert: missing.pem } }`, /kafka.ssl.cert names cannot be read/],

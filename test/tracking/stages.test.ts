@@ -24,12 +24,12 @@ async function finishedJob(keys = {}, records = 300) {
 
 test('the stages tell the tracker what the job did, and the preview stays at home', async () => {
   const { tracker, follower, outputs, aligned, jobs } = await finishedJob({
-    follower: { workers: 3, partyId: 'shop' },
+    follower: { desiredWorkers: 3, partyId: 'shop' },
   });
   const { blocks, follower: counts } = await follower.summary();
   const stage = (component) => tracker.for({ component });
 
-  expect(await tracker.readJobView()).toMatchObject({ partyId: 'shop', workers: 3, output: outputs.follower });
+  expect(await tracker.readJobView()).toMatchObject({ partyId: 'shop', desiredWorkers: 3, output: outputs.follower });
   expect(await stage('scan').readSummary()).toEqual({ read: 350, accepted: 350, rejected: 0 });
   expect(await stage('join').readSummary()).toMatchObject({ ...counts, pairs: 250, joinRate: 250 / 350 });
   expect(await stage('dump').readSummary()).toMatchObject({ blocks, rows: 250 });
