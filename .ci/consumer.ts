@@ -3,6 +3,11 @@ import { definePipeline, openParty, run, Tracker, windowedJoin } from 'blockjoin
 import { of } from 'rxjs';
 
 const pipeline = definePipeline({ name: 'ads', leader: {}, follower: {} });
+// @ts-expect-error A copy is no pipeline.
+await run({ ...pipeline, partitions: 4 }); // oxlint-disable-line typescript/no-misused-spread
+// @ts-expect-error Nor is a literal.
+await run({ name: 'ads', namespace: 'blockjoin', partitions: 1, roles: ['leader'] });
+
 const party = await openParty(pipeline, { role: 'leader' });
 await party.produce([{ id: 'a', clicks: 1 }]);
 const { pairs } = await run(pipeline);

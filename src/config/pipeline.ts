@@ -20,18 +20,33 @@ export interface Settings extends Omit<CheckedSpec, 'kafka' | 'exchange' | 'logF
   readonly join: CheckedSpec['join'] & { readonly minMatchingWindow: number; readonly private: boolean };
 }
 
-/** The agreement between two parties. Make one with `loadPipeline` or `definePipeline`. */
-export interface Pipeline {
+/**
+ * The agreement between two parties. Only `loadPipeline` and `definePipeline` make one: to change a setting, define
+ * another.
+ */
+export class Pipeline {
   readonly name: string;
   readonly namespace: string;
   readonly partitions: number;
   /** The roles that it has a section for. */
   readonly roles: readonly Role[];
-  /**
-   * Behind a function, so that logging a pipeline prints no secret.
-   * @internal
-   */
-  readonly settings: () => Settings;
+  /** Private, so that logging a pipeline prints no secret, and no literal or copy passes for one. */
+  readonly #settings: Settings;
+
+  /** @internal */
+  constructor(settings: Settings) {
+    this.name = settings.name;
+    this.namespace = settings.namespace;
+    this.partitions = settings.partitions;
+    this.roles = Object.freeze(ROLES.filter((role) => settings[role]));
+    this.#settings = settings;
+    Object.freeze(this);
+  }
+
+  /** @internal */
+  settings(): Settings {
+    return this.#settings;
+  }
 }
 
 /**
@@ -60,7 +75,7 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
       return refuse(`the file that ${key} names cannot be read (${messageOf(error).split(',')[0]})`);
     }
   };
-  return pipelineOf({
+  return new Pipeline({
     ...rest,
     ...withRequiredTimes(parsed.data),
     directory: resolve(directory),
@@ -73,12 +88,6 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
       private: join.private ?? false,
     },
   });
-}
-
-/** @internal */
-export function pipelineOf(settings: Settings): Pipeline {
-  const { name, namespace, partitions } = settings;
-  return { name, namespace, partitions, roles: ROLES.filter((role) => settings[role]), settings: () => settings };
 }
 
 /** What is wrong between keys that are each right on their own. */
@@ -131,14 +140,28 @@ function withSecrets(
 }
 
 /**
+ * The role that is named, or else all that the pipeline has. Both arguments may come from a program without types.
+ * @internal
+ */
+export function rolesOf(pipeline: Pipeline, wanted?: Role): readonly Role[] {
+  if (!(pipeline instanceof Pipeline)) {
+    const advice = 'Pass what definePipeline returns or loadPipeline resolves with, and not a copy of it.';
+    throw new BlockjoinError('USAGE', `This is not a pipeline. ${advice}`);
+  }
+  if (wanted === undefined) return pipeline.roles;
+  if (ROLES.includes(wanted)) return [wanted];
+  throw new BlockjoinError('USAGE', `There is no role ${quote(String(wanted))}. Choose leader or follower.`);
+}
+
+/**
  * Picks a party's section. With one section in the pipeline, the role goes without saying.
  * @internal
  */
 export function partyOf(pipeline: Pipeline, wanted?: Role): { role: Role; party: PartySettings } {
-  if (wanted === undefined && pipeline.roles.length > 1) {
+  const [role, ...others] = rolesOf(pipeline, wanted);
+  if (others.length > 0) {
     throw new BlockjoinError('USAGE', 'The pipeline has both parties. Choose with --role leader or --role follower.');
   }
-  const role = wanted ?? pipeline.roles[0];
   const party = pipeline.settings()[role];
   if (!party) throw new BlockjoinError('USAGE', `The pipeline has no ${role} section, only ${pipeline.roles[0]}.`);
   return { role, party };

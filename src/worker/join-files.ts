@@ -96,7 +96,8 @@ async function freeNamespace(pipeline: Pipeline, isNamed: boolean): Promise<stri
   if ('directory' in home) return pipeline.namespace;
   const log = await openLog(home);
   const taken = await log.listTopics().finally(() => log.close());
-  const ledgers = ROLES.map((role) => new Topics({ ...pipeline, job: DEFAULT_JOB }, role).home('job'));
+  const id = { namespace: pipeline.namespace, name: pipeline.name, job: DEFAULT_JOB };
+  const ledgers = ROLES.map((role) => new Topics(id, role).home('job'));
   if (!isNamed) return `${pipeline.namespace}-${randomUUID().slice(0, 8)}`;
   if (!ledgers.some((topic) => taken.includes(topic))) return pipeline.namespace;
   const advice = 'Choose another --name, or delete that job.';

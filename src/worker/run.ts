@@ -1,4 +1,4 @@
-import type { Pipeline } from '../config/pipeline.ts';
+import { type Pipeline, rolesOf } from '../config/pipeline.ts';
 import { hasCode } from '../errors.ts';
 import { Job, type JobOptions } from '../job/job.ts';
 import { type Summary, summarize } from '../reports/summary.ts';
@@ -32,8 +32,7 @@ export async function withSides<T>(
 ): Promise<T> {
   const sides: Job[] = [];
   try {
-    for (const role of options.role ? [options.role] : pipeline.roles)
-      sides.push(await Job.open(pipeline, { ...options, role }));
+    for (const role of rolesOf(pipeline, options.role)) sides.push(await Job.open(pipeline, { ...options, role }));
     return await work(sides);
   } finally {
     await Promise.all(sides.map((side) => side.close()));

@@ -30,8 +30,8 @@ export class Harness {
 
   constructor(join, stride?) {
     const leader = { share: ['user', 'click', 'item', 'price'] };
-    const { settings } = definePipeline({ name: 'test', join, leader, follower: {} });
-    this.#options = { ...attributionOptionsOf(settings()), stride };
+    const settings = definePipeline({ name: 'test', join, leader, follower: {} }).settings();
+    this.#options = { ...attributionOptionsOf(settings), stride };
     this.joiner = new AttributionJoiner(this.#options, this.#store);
     onTestFinished(() => this.close());
   }

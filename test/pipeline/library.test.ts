@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import protobuf from 'protobufjs';
 import { firstValueFrom, from, map, toArray } from 'rxjs';
 import { describe, expect, test } from 'vitest';
+import { openParty, run, Tracker } from '../../src/index.ts';
 import { encodeExample } from '../support/examples.ts';
 import { manifestOf } from '../../src/protocol/manifest.ts';
 import { bothParties, collect, entriesOf, eventually, exchangeBytes, LOGS } from '../support/pipelines.ts';
@@ -181,6 +182,19 @@ test('what a failing source gave before it failed is kept', async () => {
   await expect(pair.leader.produce(failing())).rejects.toThrow('The source broke.');
   await pair.finish();
   expect((await pair.work()).leader).toMatchObject({ read: 1 });
+});
+
+test('an unknown role, and a copy of a pipeline, are refused by name', async () => {
+  const { pipeline } = await bothParties();
+  const refusal = (text) => ({ code: 'USAGE', message: expect.stringContaining(text) });
+  for (const open of [openParty, run, (...args) => Tracker.open(...args)]) {
+    for (const role of ['Leader', 'name', '', null]) {
+      await expect(open(pipeline, { role })).rejects.toMatchObject(refusal('Choose leader or follower'));
+    }
+    const copy = Object.assign({}, pipeline, { partitions: 4 });
+    await expect(open(copy, { role: 'leader' })).rejects.toMatchObject(refusal('not a pipeline'));
+  }
+  expect(() => Object.assign(pipeline, { partitions: 4 })).toThrow(TypeError);
 });
 
 describe('reading a finished job', () => {
