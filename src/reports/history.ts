@@ -1,6 +1,6 @@
 import type { JobLog } from '../job/job-log.ts';
 import { Catalog } from '../tracking/catalog.ts';
-import { PROGRESS_COMPONENT, SAMPLE_MS } from '../tracking/progress.ts';
+import { PROGRESS_COMPONENT, progressNamespace, SAMPLE_MS } from '../tracking/progress.ts';
 import { byStream, listSeries, type Point, readPoints } from '../tracking/series.ts';
 
 /** How far back a history reaches: this many samples of all partitions together, but no fewer than the least of each. */
@@ -30,7 +30,11 @@ export type Samples = ReadonlyMap<string, readonly Point[]>;
 export async function historyOf(job: JobLog): Promise<History> {
   const last = Math.max(SAMPLES.least, Math.floor(SAMPLES.all / job.partitions.length));
   const series = listSeries(await Catalog.of(job).refresh());
-  const streams = byStream(series.filter(({ source }) => source.component === PROGRESS_COMPONENT));
+  // A program may have a component of the same name.
+  const namespaces = new Set(job.partitions.map(progressNamespace));
+  const streams = byStream(
+    series.filter(({ source, namespace }) => source.component === PROGRESS_COMPONENT && namespaces.has(namespace)),
+  );
   const partitions = await Promise.all(
     streams.map(async (stream) => {
       const points = await readPoints(job, stream, last);

@@ -17,6 +17,7 @@ import type { JobName } from '../protocol/topics.ts';
 import { Catalog } from '../tracking/catalog.ts';
 import { lagOf } from '../tracking/progress.ts';
 import { type RosterLine, readRoster } from '../tracking/roster.ts';
+import { workersViewOf } from '../tracking/view.ts';
 
 /** Of the workers that have gone and have not been replaced, only the latest few are of interest. */
 const MAX_GONE_INSTANCES = 20;
@@ -78,11 +79,7 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
   const running = roster.filter(({ status }) => status === 'Running');
   const gone = roster.filter(({ status, isReplaced }) => status !== 'Running' && !isReplaced);
   const partitions = await Promise.all(checkpoints.map((each, index) => partitionStatus(job, index, each, running)));
-  const { partyId, desiredWorkers, output } = Object.fromEntries(
-    Catalog.of(job)
-      .all('view')
-      .map(({ field, value }) => [field, value]),
-  );
+  const { partyId, desiredWorkers, output } = workersViewOf(Catalog.of(job));
   const { ended } = job.ledger.facts;
   const counts = countsOf(...checkpoints);
   const statsBy = statsOf(...checkpoints);

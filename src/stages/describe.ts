@@ -6,6 +6,7 @@ import { schemaOf } from '../job/schema.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
 import { PREVIEW_ROWS, Tracker } from '../tracking/tracker.ts';
+import { saveWorkersView } from '../tracking/view.ts';
 import { readBlocks } from './consume.ts';
 import { isOutage } from './retry.ts';
 
@@ -18,7 +19,7 @@ export function saveJobView(job: Job): Promise<void> {
   const { partitions, join, blocks } = job.settings;
   const { partyId = job.role, desiredWorkers } = job.party;
   const { minMatchingWindow, maxMatchingWindow, reconcile } = join;
-  return Tracker.of(job).saveJobView({
+  return saveWorkersView(job, partyId, {
     ...job.id,
     role: job.role,
     partyId,

@@ -10,6 +10,7 @@ import { jsonBytes, jsonOf } from './json.ts';
 import { listSeries, logPoints, type Point, readPoints, type Series } from './series.ts';
 import { makeTaskFolder, removeTaskFolders } from './task-files.ts';
 import { latestOnly, supersedes } from './versions.ts';
+import { viewOf } from './view.ts';
 
 export const PREVIEW_ROWS = 100;
 const MAX_PREVIEW_BYTES = MAX_SAVED_BYTES / 2;
@@ -150,8 +151,7 @@ export class Tracker {
   }
 
   async readJobView(): Promise<JsonObject> {
-    const fields = (await this.#load()).all('view').filter(({ source }) => source.partyId === this.#source.partyId);
-    return Object.fromEntries(fields.map(({ field, value }) => [field, value]));
+    return viewOf(await this.#load(), this.#source.partyId);
   }
 
   async saveSummary(summary: Row): Promise<void> {

@@ -22,7 +22,7 @@ async function finishedJob(keys = {}, records = 300) {
   return { ...both, tracker };
 }
 
-test('the stages tell the tracker what the job did, and the preview stays at home', async () => {
+test('the stages tell the tracker what the job did, no program falsifies that, and the preview stays at home', async () => {
   const { tracker, follower, outputs, aligned, jobs } = await finishedJob({
     follower: { desiredWorkers: 3, partyId: 'shop' },
   });
@@ -30,6 +30,15 @@ test('the stages tell the tracker what the job did, and the preview stays at hom
   const stage = (component) => tracker.for({ component });
 
   expect(await tracker.readJobView()).toMatchObject({ partyId: 'shop', desiredWorkers: 3, output: outputs.follower });
+  const own = { partyId: 'mine', desiredWorkers: 64, output: 'model.pt' };
+  for (const each of [tracker, stage('worker'), tracker.for({ partyId: 'other' })]) await each.saveJobView(own);
+  expect(await tracker.readJobView()).toMatchObject({ ...own, partitions: 2 });
+  expect(await statusOf(jobs.follower)).toMatchObject({
+    partyId: 'shop',
+    workers: { desired: 3 },
+    output: outputs.follower,
+  });
+
   expect(await stage('scan').readSummary()).toEqual({ read: 350, accepted: 350, rejected: 0 });
   expect(await stage('join').readSummary()).toMatchObject({ ...counts, pairs: 250, joinRate: 250 / 350 });
   expect(await stage('dump').readSummary()).toMatchObject({ blocks, rows: 250 });
