@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { BlockjoinError } from '../errors.ts';
 import { KEPT_SHAPES, type Kept } from '../protocol/events.ts';
 import { jsonBytes } from './json.ts';
+import type { Point } from './series.ts';
 
 /* What a program hands to a tracker is checked before it is written, since every later reader has to decode it. */
 
@@ -20,22 +21,24 @@ const key = z
 const POINT_RULE = 'must be a point [x, y] of two numbers, with a finite x';
 const isPoint = (point: unknown): boolean =>
   Array.isArray(point) && point.length === 2 && Number.isFinite(point[0]) && typeof point[1] === 'number';
+const copiedPoint = z.custom<Point>(isPoint, POINT_RULE).transform(([x, y]): Point => [x, y]);
 const points = z.object({
   namespace: name,
   names: z.array(name),
-  series: z.record(z.string(), z.array(z.custom(isPoint, POINT_RULE), 'must be a list of points')),
+  series: z.record(z.string(), z.array(copiedPoint, 'must be a list of points')),
 });
 
 export function checkKey(given: unknown): void {
   check(key, given, "use this tracker's key");
 }
 
-export function checkPoints(namespace: string, series: object): void {
-  check(points, { namespace, names: Object.keys(series), series }, 'log these metrics');
+/** @returns A copy, since the points are written later. */
+export function checkPoints(namespace: string, series: object): Record<string, Point[]> {
+  return check(points, { namespace, names: Object.keys(series), series }, 'log these metrics').series;
 }
 
 export function checkSaved(event: Kept): void {
-  check(KEPT_SHAPES[event.type], event, `save this ${event.type}`);
+  check<Kept>(KEPT_SHAPES[event.type], event, `save this ${event.type}`);
   const bytes = jsonBytes(event);
   if (bytes > MAX_SAVED_BYTES) {
     const sizes = `it has ${bytes} bytes of JSON, and the limit is ${MAX_SAVED_BYTES}`;
@@ -43,7 +46,9 @@ export function checkSaved(event: Kept): void {
   }
 }
 
-function check(shape: z.ZodType, value: unknown, action: string): void {
-  const issue = shape.safeParse(value).error?.issues.at(0);
-  if (issue) throw new BlockjoinError('USAGE', `Cannot ${action}: ${issue.path.join('.')}: ${issue.message}.`);
+function check<T>(shape: z.ZodType<T>, value: unknown, action: string): T {
+  const parsed = shape.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new BlockjoinError('USAGE', `Cannot ${action}: ${issue.path.join('.')}: ${issue.message}.`);
 }

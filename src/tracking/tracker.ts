@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Pipeline } from '../config/pipeline.ts';
-import type { Row } from '../formats/rows.ts';
 import { Job, type JobOptions } from '../job/job.ts';
 import { JobLog } from '../job/job-log.ts';
 import type { JsonObject, Kept, SavedType, Source } from '../protocol/events.ts';
@@ -93,13 +92,16 @@ export class Tracker {
   }
 
   /** Adds points to series, given by name. A point replaces an earlier one with the same x. */
-  async logMetrics(namespace: string, series: Readonly<Record<string, readonly Point[]>>): Promise<void> {
-    checkPoints(namespace, series);
+  async logMetrics<ByName extends Record<keyof ByName, readonly Point[]>>(
+    namespace: string,
+    series: ByName,
+  ): Promise<void> {
+    const points = checkPoints(namespace, series);
     await this.#create();
-    await logPoints(this.#job, this.#source, namespace, series);
+    await logPoints(this.#job, this.#source, namespace, points);
   }
 
-  async setMetricMeta(namespace: string, name: string, meta: Row): Promise<void> {
+  async setMetricMeta(namespace: string, name: string, meta: object): Promise<void> {
     await this.#save({ type: 'meta', source: this.#source, metric: { namespace, name }, meta: jsonOf(meta) });
   }
 
@@ -144,7 +146,7 @@ export class Tracker {
   }
 
   /** Sets these fields of the job's view, and leaves its others. Every tracker of a party has the same view. */
-  async saveJobView(view: Row): Promise<void> {
+  async saveJobView(view: object): Promise<void> {
     const source = { partyId: this.#source.partyId, component: null, taskId: null, taskVersion: 0 };
     const fields = Object.entries(jsonOf(view));
     await this.#save(...fields.map(([field, value]) => ({ type: 'view', source, field, value }) as const));
@@ -154,7 +156,7 @@ export class Tracker {
     return viewOf(await this.#load(), this.#source.partyId);
   }
 
-  async saveSummary(summary: Row): Promise<void> {
+  async saveSummary(summary: object): Promise<void> {
     await this.#save({ type: 'summary', source: this.#source, summary: jsonOf(summary) });
   }
 
@@ -162,7 +164,7 @@ export class Tracker {
     return this.#nearest(await this.#list('summary'))?.summary;
   }
 
-  async saveOutput({ name, address, meta = {} }: Artefact<Row>): Promise<void> {
+  async saveOutput({ name, address, meta = {} }: Artefact<object>): Promise<void> {
     await this.#save({ type: 'output', source: this.#source, output: { name, address, meta: jsonOf(meta) } });
   }
 
@@ -171,7 +173,7 @@ export class Tracker {
   }
 
   /** Without a `preview`, the one that this version of the task saved before stays. */
-  async saveTable(table: Omit<TableMeta<Row>, 'preview'> & { readonly preview?: readonly Row[] }): Promise<void> {
+  async saveTable(table: Omit<TableMeta<object>, 'preview'> & { readonly preview?: readonly object[] }): Promise<void> {
     const { name, address, schema, rows, blocks, preview } = table;
     const source = this.#source;
     await this.#save(
@@ -189,7 +191,7 @@ export class Tracker {
     return { ...source, ...table, preview: preview?.type === 'preview' ? preview.rows : [] };
   }
 
-  async saveCache({ name, address, meta = {} }: Artefact<Row>): Promise<void> {
+  async saveCache({ name, address, meta = {} }: Artefact<object>): Promise<void> {
     await this.#save({ type: 'cache', source: this.#source, cache: { name, address, meta: jsonOf(meta) } });
   }
 
@@ -263,7 +265,7 @@ function metricOf({ source, namespace, name, meta }: Series): Tracked<Metric> {
   return { ...source, namespace, name, meta };
 }
 
-function previewOf(rows: readonly Row[]): JsonObject[] {
+function previewOf(rows: readonly object[]): JsonObject[] {
   let bytes = 0;
   return rows
     .slice(0, PREVIEW_ROWS)

@@ -57,6 +57,22 @@ test('a point replaces one with the same x, and a loss that diverges is kept', a
   expect((await pointsOf(tracker, 'train', 'loss')).map(([, y]) => y)).toEqual([Number.NaN, -Infinity, 0, 5]);
 });
 
+test('an instance or a Map is saved as its fields, and points as they were at the call', async () => {
+  const tracker = await (await trackers()).open();
+  class Result {
+    auc = new Map([['test', Float32Array.of(0.5)]]);
+    at = new Date(0);
+  }
+  await tracker.saveSummary(new Result());
+  expect(await tracker.readSummary()).toEqual({ auc: { test: [0.5] }, at: '1970-01-01T00:00:00.000Z' });
+
+  const point = [1, 0.5];
+  const logging = tracker.logMetrics('train', { loss: [point] });
+  point.fill(9);
+  await logging;
+  expect(await pointsOf(tracker, 'train', 'loss')).toEqual([[1, 0.5]]);
+});
+
 test('a long series comes back whole, or only its end', async () => {
   const tracker = await (await trackers()).open();
   const points = range(0, 25_030).map((x) => [x, x / 2]);
@@ -182,6 +198,11 @@ test('bad input is refused by name, and nothing of it is written', async () => {
   await expect(tracker.logMetrics('train', { loss: [0.5] })).rejects.toThrow('series.loss.0: must be a point');
   await expect(tracker.logMetrics('', { loss: [[0, 1]] })).rejects.toThrow('namespace: must be text');
   await expect(tracker.saveOutput({ name: 'model' })).rejects.toThrow('output.address');
+  const cyclic = { list: [] };
+  cyclic.list.push(cyclic);
+  for (const summary of [{ run() {} }, cyclic, [1], null]) {
+    await expect(tracker.saveSummary(summary)).rejects.toMatchObject({ code: 'USAGE' });
+  }
   await expect(tracker.saveSummary({ text: 'x'.repeat(5 << 20) })).rejects.toMatchObject({ code: 'TOO_LARGE' });
   expect(await entriesOf(jobs.leader.log, jobs.leader.at('tracker').topic)).toEqual([]);
 });
