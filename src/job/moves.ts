@@ -44,6 +44,13 @@ export async function tellFailure(job: Job): Promise<void> {
   });
 }
 
+/** Ends this party's input, making the job first if nothing else has. */
+export async function finishInput(job: Job): Promise<void> {
+  await job.create();
+  throwIfFailed(job);
+  await cutInput(job);
+}
+
 /** Fails the job on both sides. */
 export async function abortJob(job: Job, reason: string): Promise<void> {
   await job.load();

@@ -146,13 +146,13 @@ function perSide<L, F, T>(selector: Selector<L, F, T>): { leader: (record: L) =>
   return typeof selector === 'function' ? { leader: selector, follower: selector } : selector;
 }
 
-/** Takes `unknown`: records that lack their id would otherwise all be joined on the text "undefined". */
+/** Takes `unknown`: records that lack their id would otherwise all be joined on the text "undefined", or on none. */
 function idOf(id: unknown, role: Role): string | Uint8Array {
-  if (typeof id === 'string' || id instanceof Uint8Array) return id;
+  if ((typeof id === 'string' || id instanceof Uint8Array) && id.length > 0) return id;
   if (typeof id === 'bigint' || (typeof id === 'number' && Number.isFinite(id))) return String(id);
   throw new BlockjoinError(
     'BAD_INPUT',
-    `A ${role} record has no usable id. Have "id" return a string, a finite number, a bigint or bytes.`,
+    `A ${role} record has no usable id. Have "id" return a finite number, a bigint, or text or bytes that are not empty.`,
   );
 }
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Pipeline } from '../config/pipeline.ts';
+import { BlockjoinError } from '../errors.ts';
 import { Job, type JobOptions } from '../job/job.ts';
 import { JobLog } from '../job/job-log.ts';
 import type { JsonObject, Kept, SavedType, Source } from '../protocol/events.ts';
@@ -63,14 +64,16 @@ export interface TableMeta<Fields = JsonObject> {
  * await tracker.close();
  */
 export class Tracker {
-  readonly #job: Job;
-  readonly #catalog: Catalog;
+  readonly #connection: Job;
   readonly #source: Source;
+  /** The tracker whose connection this one borrows. */
+  readonly #parent: Tracker | undefined;
+  #isClosed = false;
 
-  private constructor(job: Job, source: Source) {
-    this.#job = job;
-    this.#catalog = Catalog.of(job);
+  private constructor(job: Job, source: Source, parent?: Tracker) {
+    this.#connection = job;
     this.#source = source;
+    this.#parent = parent;
   }
 
   /** The caller closes it. The first thing that it saves makes the job, if nothing else has. */
@@ -81,14 +84,13 @@ export class Tracker {
 
   /** @internal */
   static of(job: Job, key: TrackerKey = {}): Tracker {
-    const { partyId = job.party.partyId ?? job.role, component = null, taskId = null, taskVersion = 0 } = key;
-    return new Tracker(job, { partyId, component, taskId, taskVersion });
+    return new Tracker(job, sourceOf(key, job.party.partyId ?? job.role));
   }
 
-  /** A tracker for another component or task of this job. It shares this one's connection. */
+  /** A tracker for another component or task of this job. It borrows this one's connection, and needs no closing. */
   for(key: TrackerKey): Tracker {
     checkKey(key);
-    return Tracker.of(this.#job, { ...key, partyId: key.partyId ?? this.#source.partyId });
+    return new Tracker(this.#job, sourceOf(key, this.#source.partyId), this);
   }
 
   /** Adds points to series, given by name. A point replaces an earlier one with the same x. */
@@ -138,7 +140,7 @@ export class Tracker {
     await other.load();
     for (const series of listSeries(await Catalog.of(other).refresh()).filter(({ source }) => this.#owns(source))) {
       const isOwnTask = series.source.taskId === this.#source.taskId;
-      const target = isOwnTask ? this : new Tracker(this.#job, series.source);
+      const target = isOwnTask ? this : new Tracker(this.#job, series.source, this);
       const [points] = await readPoints(other, [series]);
       await target.logMetrics(series.namespace, { [series.name]: points });
       await target.setMetricMeta(series.namespace, series.name, series.meta);
@@ -187,7 +189,7 @@ export class Tracker {
     const found = this.#nearest((await this.#list('table')).filter(({ table }) => table.name === name));
     if (!found) return undefined;
     const { source, table } = found;
-    const preview = this.#catalog.find({ type: 'preview', source, table: name, rows: [] });
+    const preview = Catalog.of(this.#job).find({ type: 'preview', source, table: name, rows: [] });
     return { ...source, ...table, preview: preview?.type === 'preview' ? preview.rows : [] };
   }
 
@@ -216,9 +218,17 @@ export class Tracker {
     await removeTaskFolders(this.#job, this.#source);
   }
 
-  /** Closes the connection, also for the trackers that `for` made. */
-  close(): Promise<void> {
-    return this.#job.close();
+  /** Closes this tracker and those that its `for` made. Only the one from `open` closes the connection. */
+  async close(): Promise<void> {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    if (!this.#parent) await this.#connection.close();
+  }
+
+  /** @throws `USAGE` once this tracker, or one that it came from, is closed. */
+  get #job(): Job {
+    if (this.#isClosed) throw new BlockjoinError('USAGE', 'This tracker is closed. Open another with Tracker.open.');
+    return this.#parent ? this.#parent.#job : this.#connection;
   }
 
   async #create(): Promise<void> {
@@ -228,14 +238,14 @@ export class Tracker {
   /** @throws `NOT_FOUND` if there is no such job. */
   async #load(): Promise<Catalog> {
     if (!this.#job.ledger.facts.created) await this.#job.load();
-    return this.#catalog.refresh();
+    return Catalog.of(this.#job).refresh();
   }
 
   /** Writes what has changed, and removes what it replaces of earlier versions. */
   async #save(...events: Kept<SavedType>[]): Promise<void> {
     for (const event of events) checkSaved(event);
     await this.#create();
-    const catalog = await this.#catalog.refresh();
+    const catalog = await Catalog.of(this.#job).refresh();
     const changed = events.filter((event) => !isDeepStrictEqual(catalog.find(event), event));
     const replaced = changed.flatMap((event) => catalog.all(event.type).filter((old) => supersedes(event, old)));
     await catalog.write(changed, replaced);
@@ -259,6 +269,11 @@ export class Tracker {
   #owns(source: Source): boolean {
     return this.#covers(source) && source.component === this.#source.component;
   }
+}
+
+function sourceOf(key: TrackerKey, defaultPartyId: string): Source {
+  const { partyId = defaultPartyId, component = null, taskId = null, taskVersion = 0 } = key;
+  return { partyId, component, taskId, taskVersion };
 }
 
 function metricOf({ source, namespace, name, meta }: Series): Tracked<Metric> {

@@ -4,7 +4,7 @@ import type { Pipeline } from '../config/pipeline.ts';
 import { BlockjoinError } from '../errors.ts';
 import { decodeRow, type Row } from '../formats/rows.ts';
 import { Job, type JobOptions } from '../job/job.ts';
-import { abortJob, cutInput, throwIfFailed } from '../job/moves.ts';
+import { abortJob, finishInput } from '../job/moves.ts';
 import { RowReader } from '../job/row-reader.ts';
 import { type Summary, summarize } from '../reports/summary.ts';
 import { type Block, type BlockQuery, findBlock, readBlocks } from '../stages/consume.ts';
@@ -26,8 +26,8 @@ export interface Party {
 
   /** Adds records, and resolves once they are durable. One that does not fit the schema is rejected, not thrown. */
   produce(records: RecordSource, options?: ProduceOptions): Promise<Produced>;
-  /** Adds files, folders or globs. Content that the job has already is passed over. */
-  produceFiles(inputs: readonly string[], options?: ProduceOptions): Promise<Produced>;
+  /** Adds a file, folder or glob, or several. Content that the job has already is passed over. */
+  produceFiles(inputs: string | readonly string[], options?: ProduceOptions): Promise<Produced>;
   /** Ends this party's input. The job finishes once both parties have. */
   finish(): Promise<void>;
   /** Fails the job on both sides. */
@@ -43,39 +43,46 @@ export interface Party {
   record(partition: number, index: number): Promise<StoredRecord>;
   summary(): Promise<Summary>;
 
+  /** Any later call throws `USAGE`. */
   close(): Promise<void>;
 }
 
 /** Connects a party. The caller closes it. */
 export async function openParty(pipeline: Pipeline, options: JobOptions = {}): Promise<Party> {
-  const job = await Job.open(pipeline, options);
+  const connection = await Job.open(pipeline, options);
+  let isClosed = false;
+  const job = (): Job => {
+    if (isClosed) throw new BlockjoinError('USAGE', 'This party is closed. Open another with openParty.');
+    return connection;
+  };
   const producing = async (options: ProduceOptions | undefined, add: (producer: Producer) => Promise<void>) => {
-    const producer = await Producer.open(job, options);
+    const producer = await Producer.open(job(), options);
     await add(producer);
     return producer.produced;
   };
+  async function* blocks(query?: BlockQuery): AsyncGenerator<Block> {
+    yield* readBlocks(job(), query);
+  }
   return {
-    role: job.role,
+    role: connection.role,
     produce: (records, options) => producing(options, (producer) => produceRows(producer, records)),
     async produceFiles(inputs, options) {
-      const files = await findInputs(inputs);
+      const files = await findInputs(typeof inputs === 'string' ? [inputs] : inputs);
       return producing(options, (producer) => produceFiles(producer, files));
     },
-    finish: () => finishInput(job),
-    abort: (reason) => abortJob(job, reason),
-    blocks: (query) => readBlocks(job, query),
-    blocks$: (query) => withSignal((signal) => readBlocks(job, { ...query, signal })),
-    block: (which) => findBlock(job, which),
-    record: (partition, index) => findRecord(job, partition, index),
-    summary: () => summarize([job]),
-    close: () => job.close(),
+    finish: async () => finishInput(job()),
+    abort: async (reason) => abortJob(job(), reason),
+    blocks,
+    blocks$: (query) => withSignal((signal) => blocks({ ...query, signal })),
+    block: async (which) => findBlock(job(), which),
+    record: async (partition, index) => findRecord(job(), partition, index),
+    summary: async () => summarize([job()]),
+    async close() {
+      if (isClosed) return;
+      isClosed = true;
+      await connection.close();
+    },
   };
-}
-
-export async function finishInput(job: Job): Promise<void> {
-  await job.create();
-  throwIfFailed(job);
-  await cutInput(job);
 }
 
 async function findRecord(job: Job, partition: number, index: number): Promise<StoredRecord> {

@@ -184,6 +184,21 @@ test('what a failing source gave before it failed is kept', async () => {
   expect((await pair.work()).leader).toMatchObject({ read: 1 });
 });
 
+test('a party takes one path without a list, and nothing once it is closed', async () => {
+  const { leader, write } = await bothParties();
+  expect(await leader.produceFiles(write('a.csv', 'id\n1\n2\n'))).toMatchObject({ added: 2 });
+
+  await leader.close();
+  const calls = await Promise.allSettled([
+    leader.produce([{ id: 3 }]),
+    leader.finish(),
+    leader.summary(),
+    collect(leader.blocks()),
+    firstValueFrom(leader.blocks$()),
+  ]);
+  expect(calls.map(({ reason }) => reason?.code)).toEqual(calls.map(() => 'USAGE'));
+});
+
 test('an unknown role, and a copy of a pipeline, are refused by name', async () => {
   const { pipeline } = await bothParties();
   const refusal = (text) => ({ code: 'USAGE', message: expect.stringContaining(text) });

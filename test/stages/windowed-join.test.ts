@@ -113,8 +113,8 @@ test('an error thrown by a selector or by onUnmatched fails the join', async () 
   await expect(all(NEVER.pipe(windowedJoin(throwError(fail), { id })))).rejects.toThrow('broken');
 });
 
-test('a record without an id is an error, and is not joined to others that lack one', async () => {
-  const joined = of({}).pipe(windowedJoin(of({}), { id: (record) => record.id }));
+test.each([undefined, '', Buffer.of()])('the id %j is an error, and joins no records that lack one', async (id) => {
+  const joined = of({ id }).pipe(windowedJoin(of({ id }), { id: (record) => record.id }));
   await expect(all(joined)).rejects.toMatchObject({ code: 'BAD_INPUT', message: expect.stringContaining('leader') });
 });
 

@@ -206,3 +206,18 @@ test('bad input is refused by name, and nothing of it is written', async () => {
   await expect(tracker.saveSummary({ text: 'x'.repeat(5 << 20) })).rejects.toMatchObject({ code: 'TOO_LARGE' });
   expect(await entriesOf(jobs.leader.log, jobs.leader.at('tracker').topic)).toEqual([]);
 });
+
+test('closing a tracker closes those that came from it, and not its parent', async () => {
+  const parent = await (await trackers()).open();
+  const [child, sibling] = [parent.for({ component: 'a' }), parent.for({ component: 'b' })];
+  const grandchild = child.for({ component: 'c' });
+  const closed = { code: 'USAGE', message: expect.stringContaining('tracker is closed') };
+
+  await child.close();
+  for (const tracker of [parent, sibling]) await tracker.saveSummary({ epochs: 1 });
+  for (const tracker of [child, grandchild]) await expect(tracker.saveSummary({})).rejects.toMatchObject(closed);
+
+  await parent.close();
+  for (const tracker of [parent, sibling]) await expect(tracker.readSummary()).rejects.toMatchObject(closed);
+  expect(() => parent.for({})).toThrow('tracker is closed');
+});

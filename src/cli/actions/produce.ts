@@ -1,12 +1,12 @@
 import { loadPipeline } from '../../config/file.ts';
 import { BlockjoinError } from '../../errors.ts';
 import { withJob } from '../../job/job.ts';
+import { finishInput } from '../../job/moves.ts';
 import { counted, grouped } from '../../reports/words.ts';
 import { checkRejectShare, Producer } from '../../stages/produce.ts';
 import { findInputs, produceFiles } from '../../stages/produce-files.ts';
 import { produceTopic } from '../../stages/produce-topic.ts';
 import { produceWatched } from '../../stages/produce-watched.ts';
-import { finishInput } from '../../worker/party.ts';
 import type { FormatFlag, JobFlags } from '../flags.ts';
 import { openLogger } from '../logging.ts';
 import { printReport, say } from '../print.ts';
