@@ -15,8 +15,9 @@ export interface MetricQuery {
 
 export interface MetricReport extends Source {
   readonly role: Role;
-  readonly namespace: string;
-  readonly name: string;
+  /** Not `namespace` and `name`, which in other reports are the pipeline's. */
+  readonly metricNamespace: string;
+  readonly metricName: string;
   readonly meta: JsonObject;
   readonly points: Point[];
 }
@@ -40,13 +41,13 @@ async function readSide(job: JobLog, query: MetricQuery): Promise<MetricReport[]
     return stream.map(({ source, namespace, name, meta }, at) => ({
       role: job.role,
       ...source,
-      namespace,
-      name,
+      metricNamespace: namespace,
+      metricName: name,
       meta,
       points: points[at],
     }));
   });
-  const order = ({ component, namespace }: MetricReport): string => `${component ?? ''}/${namespace}`;
+  const order = ({ component, metricNamespace }: MetricReport): string => `${component ?? ''}/${metricNamespace}`;
   return (await Promise.all(reports)).flat().sort((a, b) => order(a).localeCompare(order(b), 'en', { numeric: true }));
 }
 

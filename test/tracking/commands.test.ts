@@ -89,6 +89,7 @@ test('the commands describe a job after its workers have gone, in every format',
   for await (const { meta } of both.leader.blocks()) expect(task).toContain(meta.blockId);
   expect(series).toMatch(/follower +worker +- +partition-0\/joined +30 /);
   expect(series).toContain('train\\u001b[2J');
+  expect(points).toMatchObject([{ metricNamespace: 'train', metricName: 'loss' }]);
   expect(points.map((each) => each.points.flat())).toEqual([[1, 0.5, 2, 'NaN']]);
 
   expect(unknownTask).toMatchObject({ code: 1, stderr: expect.stringContaining('no task "leader.dump.0.9"') });

@@ -11,7 +11,7 @@ const COLUMNS: Column<MetricReport>[] = [
   { title: 'ROLE', cell: ({ role }) => role },
   { title: 'COMPONENT', cell: ({ component }) => component },
   { title: 'TASK', cell: ({ taskId, taskVersion }) => taskId && `${taskId} (version ${taskVersion})` },
-  { title: 'SERIES', cell: ({ namespace, name }) => `${namespace}/${name}` },
+  { title: 'SERIES', cell: ({ metricNamespace, metricName }) => `${metricNamespace}/${metricName}` },
   { title: 'LAST', cell: ({ points }) => points.map(valueOf).at(-1) ?? null },
   { title: 'AT', cell: (series) => series.points.map((point) => placeOf(series, point)).at(-1) ?? null },
 ];
@@ -30,14 +30,14 @@ export function metrics(flags: NamedLookFlags & FormatFlag & MetricQuery): Promi
 }
 
 function seriesLines(series: MetricReport): string[] {
-  const { role, component, taskId, namespace, name, meta, points } = series;
+  const { role, component, taskId, metricNamespace, metricName, meta, points } = series;
   const columns: Column<Point>[] = [
     { title: 'AT', cell: (point) => placeOf(series, point) },
     { title: 'VALUE', cell: valueOf },
   ];
   return [
     '',
-    `${namespace}/${name} (${[role, component, taskId].filter(Boolean).join(', ')})`,
+    `${metricNamespace}/${metricName} (${[role, component, taskId].filter(Boolean).join(', ')})`,
     ...indented([...(Object.keys(meta).length > 0 ? [JSON.stringify(meta)] : []), ...columnLines(points, columns)]),
   ];
 }
