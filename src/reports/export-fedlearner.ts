@@ -6,6 +6,7 @@ import type { Job } from '../job/job.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { manifestOf } from '../protocol/manifest.ts';
 import type { JobState } from '../protocol/states.ts';
+import { explainWriteError } from './table-file.ts';
 
 export interface ExportedMetadata {
   /** For the trainer's `--data-source`. */
@@ -44,9 +45,13 @@ export async function exportFedlearnerMetadata(job: Job, root: string): Promise<
   const files: string[] = [];
   for (const [key, value] of values) {
     const file = join(root, 'metadata', key, 'meta');
-    await mkdir(dirname(file), { recursive: true });
-    await writeFile(`${file}.tmp`, value);
-    await rename(`${file}.tmp`, file);
+    try {
+      await mkdir(dirname(file), { recursive: true });
+      await writeFile(`${file}.tmp`, value);
+      await rename(`${file}.tmp`, file);
+    } catch (error) {
+      throw explainWriteError(error, file);
+    }
     files.push(file);
   }
   return { dataSource: name, state, files };

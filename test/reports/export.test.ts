@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { asyncBufferFromFile, parquetReadObjects } from 'hyparquet';
 import Papa from 'papaparse';
 import { describe, expect, it } from 'vitest';
@@ -52,6 +52,18 @@ describe('export', () => {
     rmSync(job.path('out/main/leader/data_block', blockFiles(job.path('out/main/leader'))[2]));
     await expect(exportRows(job.leader, path)).rejects.toThrow(/00000001.*is not there/);
     expect([readdirSync(job.dir), readFileSync(path, 'utf8')]).toEqual([before, 'earlier']);
+  });
+
+  it('says so when a folder is in the place of the file, or a file in that of a folder', async () => {
+    const job = await finishedJob(['a'], ['a']);
+    const refusal = (text) => ({ code: 'USAGE', message: expect.stringContaining(text) });
+    mkdirSync(job.path('folder.csv'));
+    for (const path of [job.path('folder.csv'), job.dir]) {
+      await expect(exportRows(job.leader, path)).rejects.toMatchObject(refusal('is a folder'));
+    }
+    const file = job.write('file', '');
+    await expect(exportUnmatched(job.leader, `${file}/a.csv`)).rejects.toMatchObject(refusal('needs a folder'));
+    await expect(exportFedlearnerMetadata(job.leader, file)).rejects.toMatchObject(refusal('needs a folder'));
   });
 
   it('warns of an open job, and refuses a command that names no file or an unknown format', async () => {
