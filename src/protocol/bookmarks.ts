@@ -3,7 +3,7 @@ import { jsonCodec } from './codec.ts';
 
 const count = z.int().nonnegative().default(0);
 
-const source = z.object({
+const inputMark = z.object({
   /** Under `path:PATH`: the digest of the content that was produced from there. */
   digest: z.string().optional(),
   /** Under `content:DIGEST`: how many records, and how many unreadable pieces, have been taken from that content, */
@@ -17,9 +17,9 @@ const source = z.object({
 });
 
 /** A message on `ROLE.sources`: how far `produce` has got with one input. It is committed with the records. */
-export type Source = z.output<typeof source>;
-export const Source = jsonCodec('Source', source);
-export const UNTOUCHED: Source = source.parse({});
+export type InputMark = z.output<typeof inputMark>;
+export const InputMark = jsonCodec('InputMark', inputMark);
+export const UNTOUCHED: InputMark = inputMark.parse({});
 
 /** A message on `ROLE.cursors`, under `GROUP:PARTITION`: where a group of consumers goes on reading `ROLE.blocks`. */
 export const Cursor = jsonCodec('Cursor', z.object({ offset: count }));

@@ -81,6 +81,11 @@ export function totalsOf(...checkpoints: readonly Checkpoint[]): Totals {
   };
 }
 
+/** In a private join, how many of the follower's ids the leader has evaluated. */
+export function evaluationsOf(...checkpoints: readonly Checkpoint[]): number {
+  return adder(checkpoints)(({ heads }) => heads.evaluated.rows);
+}
+
 /** The share of the records read that are in a pair. */
 export function joinRateOf({ joined, read }: Counts): number {
   return read === 0 ? 0 : joined / read;

@@ -46,7 +46,7 @@ export async function pickSide(log: Log, query: JobQuery): Promise<JobLog> {
 async function candidates(log: Log, query: JobQuery): Promise<JobLog[]> {
   const sides = await findSides(log, query);
   if (sides.length === 0) {
-    await checkRights(log, query);
+    await throwIfHidden(log, query);
     throw notFound(log, query);
   }
   const pipelineOf = ({ id }: JobLog): string => `${id.namespace}.${id.name}`;
@@ -58,7 +58,7 @@ async function candidates(log: Log, query: JobQuery): Promise<JobLog[]> {
  * Kafka leaves out of its list the topics that a client may not see, and only says so when asked for one by name.
  * @throws `ACCESS_DENIED` if that is why nothing matches.
  */
-export async function checkRights(log: Log, query: JobQuery): Promise<void> {
+export async function throwIfHidden(log: Log, query: JobQuery): Promise<void> {
   const { namespace = DEFAULT_NAMESPACE, name, job = DEFAULT_JOB, roles = ROLES } = query;
   if (name === undefined || ![namespace, name, job].every((part) => NAME_PATTERN.test(part))) return;
   const answers = await Promise.all(

@@ -6,6 +6,7 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import {
   type Counts,
   countsOf,
+  evaluationsOf,
   joinRateOf,
   type Manifest,
   manifestOf,
@@ -101,7 +102,7 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
     counts,
     joinRate: joinRateOf(counts),
     lag: partitions.reduce((sum, { lag }) => sum + lag, 0),
-    ...(isPrivate && { evaluations: checkpoints.reduce((sum, { heads }) => sum + heads.evaluated.rows, 0) }),
+    ...(isPrivate && { evaluations: evaluationsOf(...checkpoints) }),
     ...(statsBy && { statsBy }),
     instances: [...running, ...gone.slice(-MAX_GONE_INSTANCES)].map((line) => instanceOf(line, partitions)),
     partitions,

@@ -1,6 +1,6 @@
 import type { JobLog } from '../job/job-log.ts';
 import { statsOf, type ValueStats } from '../protocol/breakdowns.ts';
-import { type Counts, countsOf, type Totals, totalsOf } from '../protocol/manifest.ts';
+import { type Counts, countsOf, evaluationsOf, type Totals, totalsOf } from '../protocol/manifest.ts';
 import { JOB_STATES, type JobState } from '../protocol/states.ts';
 
 interface PartySummary extends Counts {
@@ -37,9 +37,7 @@ async function summarizeSide(job: JobLog): Promise<Summary> {
     job: job.id.job,
     state,
     ...totalsOf(...checkpoints),
-    ...(job.created.isPrivate && {
-      evaluations: checkpoints.reduce((sum, { heads }) => sum + heads.evaluated.rows, 0),
-    }),
+    ...(job.created.isPrivate && { evaluations: evaluationsOf(...checkpoints) }),
     [job.role]: { ...countsOf(...checkpoints), ...(statsBy && { statsBy }) },
   };
 }

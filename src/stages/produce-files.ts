@@ -9,7 +9,7 @@ import type { RecordRules } from '../formats/schema.ts';
 import { Survey } from '../formats/survey.ts';
 import { explainFileError, findFiles } from '../inputs/files.ts';
 import { readFile, readStream } from '../inputs/read.ts';
-import { type Source, UNTOUCHED } from '../protocol/bookmarks.ts';
+import { type InputMark, UNTOUCHED } from '../protocol/bookmarks.ts';
 import { paced } from './flow.ts';
 import { type Producer, STRETCHES_IN_FLIGHT, type Stretch } from './produce.ts';
 
@@ -126,13 +126,13 @@ async function checkColumns(producer: Producer, { path, digest }: InputFile): Pr
   }
 }
 
-async function passOver(producer: Producer, { path, digest }: InputFile, known: Source): Promise<void> {
+async function passOver(producer: Producer, { path, digest }: InputFile, known: InputMark): Promise<void> {
   producer.count(takenEarlier(known));
   if (producer.options.dryRun || producer.sources.get(pathKey(path))) return;
   await producer.sources.save(pathKey(path), { ...UNTOUCHED, digest });
 }
 
-function takenEarlier({ records, unreadable, rejected }: Source): { skipped: number; rejected: number } {
+function takenEarlier({ records, unreadable, rejected }: InputMark): { skipped: number; rejected: number } {
   return { skipped: records + unreadable - rejected, rejected };
 }
 
@@ -143,7 +143,7 @@ async function* unread(producer: Producer, { path, version }: InputFile, digest:
   if (taken.complete) return;
 
   let { rejected } = taken;
-  const bookmarksAt = (position: Pick<Source, 'records' | 'unreadable' | 'complete'>) => (more: number) => [
+  const bookmarksAt = (position: Pick<InputMark, 'records' | 'unreadable' | 'complete'>) => (more: number) => [
     sources.message(pathKey(path), { ...UNTOUCHED, digest }),
     sources.message(contentKey(digest), { ...UNTOUCHED, ...position, rejected: (rejected += more) }),
   ];

@@ -13,7 +13,7 @@ import type { Job } from '../job/job.ts';
 import { throwIfFailed } from '../job/moves.ts';
 import { fixSchema } from '../job/schema.ts';
 import type { Message, Write, Writer } from '../log/log.ts';
-import { Source } from '../protocol/bookmarks.ts';
+import { InputMark } from '../protocol/bookmarks.ts';
 import { schemaChecksum } from '../protocol/raw.ts';
 import { completion, drain, type Paced, paced, step } from './flow.ts';
 import { pack } from './pack.ts';
@@ -53,7 +53,7 @@ export interface Stretch {
 
 /** Adds records to a job's raw topic. Those that do not fit its schema go to the rejects topic, in the same commit. */
 export class Producer {
-  readonly sources: Bookmarks<Source>;
+  readonly sources: Bookmarks<InputMark>;
   /** Where the job has no schema yet, what is to fix it. */
   survey: Survey;
   #produced: Produced = { added: 0, rejected: 0, skipped: 0, warnings: [], rejects: [] };
@@ -63,7 +63,7 @@ export class Producer {
     readonly job: Job,
     readonly options: ProduceOptions,
   ) {
-    this.sources = new Bookmarks(job.log, job.at('sources'), Source);
+    this.sources = new Bookmarks(job.log, job.at('sources'), InputMark);
     this.survey = new Survey(job.recordRules);
   }
 

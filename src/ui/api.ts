@@ -1,5 +1,5 @@
 import type { ErrorCode } from '../errors.ts';
-import type { History } from '../reports/history.ts';
+import type { History } from '../reports/resample.ts';
 import type { RecentBlock, RecentReject } from '../reports/recent.ts';
 import type { JobLine, JobStatus } from '../reports/status.ts';
 

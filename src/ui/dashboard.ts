@@ -6,7 +6,7 @@ import type { JobLog } from '../job/job-log.ts';
 import type { Log } from '../log/log.ts';
 import { explain } from '../reports/explain.ts';
 import { historyOf } from '../reports/history.ts';
-import { checkRights, findSides, type JobQuery } from '../reports/jobs.ts';
+import { findSides, type JobQuery, throwIfHidden } from '../reports/jobs.ts';
 import { recentBlocks, recentRejects } from '../reports/recent.ts';
 import { listJobs, statusOf } from '../reports/status.ts';
 import type { Failure, JobPage, JobsPage } from './api.ts';
@@ -92,7 +92,7 @@ async function jsonReply(read: () => Promise<unknown>): Promise<Reply> {
 
 async function readApi(path: string, { log, jobs, expected }: DashboardOptions): Promise<unknown> {
   const sides = await findSides(log, jobs);
-  if (sides.length === 0) await checkRights(log, expected);
+  if (sides.length === 0) await throwIfHidden(log, expected);
   if (path === '/api/jobs') return { address: log.address, jobs: await listJobs(sides) } satisfies JobsPage;
 
   for (const side of sides) {

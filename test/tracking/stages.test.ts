@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { Tracker } from '../../src/index.ts';
 import { anyEvent } from '../../src/protocol/events.ts';
-import { resample } from '../../src/reports/history.ts';
+import { resample } from '../../src/reports/resample.ts';
 import { statusOf } from '../../src/reports/status.ts';
 import { readTasks } from '../../src/tracking/tasks.ts';
 import { bothParties, entriesOf, eventually, exchangeBytes } from '../support/pipelines.ts';

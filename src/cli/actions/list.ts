@@ -1,5 +1,5 @@
 import { ageOf } from '../../reports/age.ts';
-import { checkRights, findSides } from '../../reports/jobs.ts';
+import { findSides, throwIfHidden } from '../../reports/jobs.ts';
 import { type JobLine, listJobs, type UnreadableJob } from '../../reports/status.ts';
 import { percent } from '../../reports/words.ts';
 import { type Column, columnLines } from '../columns.ts';
@@ -32,7 +32,7 @@ const COLUMNS: Column<JobLine>[] = [
 export function list(flags: NamedLookFlags & FormatFlag): Promise<void> {
   return looking(flags, async ({ log, many, one }) => {
     const lines = await listJobs(await findSides(log, many));
-    if (lines.length === 0) await checkRights(log, one);
+    if (lines.length === 0) await throwIfHidden(log, one);
     await printReport(lines, flags, () => columnLines(lines, COLUMNS, flags.output === 'wide'));
     if (lines.length === 0) {
       const namespace = many.namespace === undefined ? '' : ` in the namespace ${many.namespace}`;

@@ -1,5 +1,5 @@
 import type { Explanation } from '../../reports/explain.ts';
-import type { History } from '../../reports/history.ts';
+import type { History } from '../../reports/resample.ts';
 import type { Line, Plotted } from './chart.ts';
 
 /* What each chart of a job's page plots, or why it cannot. */
