@@ -1,11 +1,14 @@
 import { z } from 'zod';
-import { ROLES, type Role } from '../batch.ts';
+import type { Role } from '../batch.ts';
 import type { Message } from '../log/log.ts';
 import { FORMAT_VERSION } from './codec.ts';
 import { JOB_STATES } from './states.ts';
 import type { JobName } from './topics.ts';
 
-/* The JSON of the topics `tracking`, `tracker` and `metrics`. `docs/events.schema.json` is made from these shapes. */
+/*
+ * The JSON of the topics `tracking`, `tracker` and `metrics`. Programs may rely on the first, and
+ * `docs/events.schema.json` is made from its shapes. The others are stored formats.
+ */
 
 const count = z.int().nonnegative();
 const time = z.iso.datetime();
@@ -17,7 +20,7 @@ function event<const Type extends string, Shape extends z.ZodRawShape>(type: Typ
   return z.object({ type: z.literal(type), ...shape }).describe(description);
 }
 
-const trackingEvents = [
+export const TRACKING_EVENTS = [
   event('state', 'The job has reached a state.', { state: z.enum(JOB_STATES), reason: z.string().optional() }),
   event('block', 'A block has been published.', {
     partition: count,
@@ -43,8 +46,8 @@ const trackingEvents = [
 ] as const;
 
 /** What goes to `ROLE.tracking`. */
-export type TrackingEvent = z.output<(typeof trackingEvents)[number]>;
-export const blockEvent = trackingEvents[1].extend({ time });
+export type TrackingEvent = z.output<(typeof TRACKING_EVENTS)[number]>;
+export const blockEvent = TRACKING_EVENTS[1].extend({ time });
 
 const source = z
   .object({ partyId: z.string(), component: z.string().nullable(), taskId: z.string().nullable(), taskVersion: count })
@@ -144,17 +147,4 @@ export function eventMessage(
     value: Buffer.from(JSON.stringify({ ...envelope, ...event })),
     contentType: 'application/json',
   };
-}
-
-/** Any event of the three topics, as it is on the log. */
-export function anyEvent(): z.ZodType {
-  const envelope = z.object({
-    version: z.literal(FORMAT_VERSION),
-    time,
-    namespace: z.string(),
-    name: z.string().describe("The pipeline's name."),
-    job: z.string(),
-    role: z.enum(ROLES),
-  });
-  return z.intersection(envelope, z.union([...trackingEvents, ...Object.values(KEPT_EVENTS), pointsEvent]));
 }

@@ -1,22 +1,28 @@
 import { readFileSync } from 'node:fs';
 import protobuf from 'protobufjs';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { ROLES } from '../../src/batch.ts';
 import { program } from '../../src/cli/program.ts';
 import { keysOf } from '../../src/config/faults.ts';
 import { pipelineSpec } from '../../src/config/spec.ts';
 import * as library from '../../src/index.ts';
 import { Topics } from '../../src/protocol/topics.ts';
+import { EVENTS } from '../support/events.ts';
 import { bothParties, entriesOf } from '../support/pipelines.ts';
 import { csvOf, range } from '../support/samples.ts';
 
 /*
- * Everything that users' programs may rely on. A line may be added to these files, with `vitest -u`. A line that goes
- * or changes breaks someone's program.
+ * `surface/` has everything that users' programs may rely on. A line may be added to it, with `vitest -u`. A line that
+ * goes or changes breaks someone's program.
+ *
+ * `stored/` has formats that only blockjoin reads. A line there may go or change, provided that the release still opens
+ * what earlier ones stored (`stored.test.ts`), and still speaks their protocol on the exchange.
  */
 
-const expectSurface = (name, lines) =>
-  expect(`${[...new Set(lines)].join('\n')}\n`).toMatchFileSnapshot(`surface/${name}.txt`);
+const expectLines = (file, lines) => expect(`${[...new Set(lines)].join('\n')}\n`).toMatchFileSnapshot(`${file}.txt`);
+const expectSurface = (name, lines) => expectLines(`surface/${name}`, lines);
+const expectStored = (name, lines) => expectLines(`stored/${name}`, lines);
 const sorted = (lines) => lines.toSorted((a, b) => (a < b ? -1 : 1));
 
 /** The paths of a JSON value's keys. */
@@ -24,6 +30,23 @@ function pathsIn(value, path) {
   if (Array.isArray(value)) return [path, ...value.flatMap((item) => pathsIn(item, `${path}[]`))];
   if (!(value instanceof Object)) return [path];
   return Object.entries(value).flatMap(([key, inner]) => pathsIn(inner, `${path}.${key}`));
+}
+
+/** The paths of the keys that a JSON Schema describes. */
+function pathsOf({ properties = {}, items, anyOf = [] }, path) {
+  return [
+    path,
+    ...Object.entries(properties).flatMap(([key, inner]) => pathsOf(inner, `${path}.${key}`)),
+    ...(items ? pathsOf(items, `${path}[]`) : []),
+    ...anyOf.flatMap((option) => pathsOf(option, path)),
+  ];
+}
+
+/** The static and instance methods of an exported class, as its published types declare them. */
+function methodsOf(name, file) {
+  const [declared] = new RegExp(`^export declare class ${name} .*?^}`, 'ms').exec(readFileSync(file, 'utf8'));
+  const methods = declared.matchAll(/^ {4}(static )?(\w+)[(<]/gm);
+  return Array.from(methods, ([, prefix = '', method]) => `${prefix}${name}.${method}`);
 }
 
 test('the library keeps its exports, methods and error codes', async () => {
@@ -35,7 +58,7 @@ test('the library keeps its exports, methods and error codes', async () => {
   await expectSurface('library', [
     ...sorted([...Object.keys(library), ...Array.from(exported, ([name]) => name)]),
     ...Object.keys(leader).map((name) => `Party.${name}`),
-    ...Object.getOwnPropertyNames(library.Tracker.prototype).map((name) => `Tracker.${name}`),
+    ...methodsOf('Tracker', 'dist/tracking/tracker.d.ts'),
     ...Array.from(codes, ([code]) => `ErrorCode ${code}`),
   ]);
 });
@@ -57,7 +80,7 @@ test('the pipeline file keeps its keys', async () => {
   );
 });
 
-test('the topics keep their names, and the messages their field numbers', async () => {
+test('the topics for other clients keep their names and messages, and a change to the others is noticed', async () => {
   const shape = { partitions: 2, isPrivate: true };
   const topics = ROLES.flatMap((role) => {
     const names = new Topics({ namespace: 'NAMESPACE', name: 'NAME', job: 'JOB' }, role);
@@ -70,7 +93,24 @@ test('the topics keep their names, and the messages their field numbers', async 
     ...Object.entries(node.values ?? {}).map(([name, number]) => `${node.fullName}.${name} ${String(number)}`),
     ...(node.nestedArray ?? []).flatMap(fieldsIn),
   ];
-  await expectSurface('topics', [...topics, ...fieldsIn(protobuf.loadSync('proto/blockjoin.proto'))]);
+  const lines = [...topics, ...fieldsIn(protobuf.loadSync('proto/blockjoin.proto'))];
+  // Of the exchange topics only the names are public, because ACLs are written with them.
+  const isPublic = (line) =>
+    /^NAMESPACE.*\.(raw|blocks|tracking|rejects|exchange\..+)$|^\.blockjoin\.Block\.|^\.fedlearner\./.test(line);
+  await expectSurface('topics', lines.filter(isPublic));
+  await expectStored(
+    'topics',
+    lines.filter((line) => !isPublic(line)),
+  );
+});
+
+test('a change to what the tracker and the workers store is noticed', async () => {
+  // With no metadata, a shape that has an id is written out in place.
+  const schemaOf = (event) => z.toJSONSchema(event, { metadata: z.registry() });
+  const lines = ['tracker', 'metrics'].flatMap((topic) =>
+    EVENTS[topic].flatMap((event) => pathsOf(schemaOf(event), `${topic} ${event.shape.type.value} `).slice(1)),
+  );
+  await expectStored('events', lines);
 });
 
 test('reports, events and output files keep their JSON keys', async () => {

@@ -2,10 +2,10 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { Tracker } from '../../src/index.ts';
-import { anyEvent } from '../../src/protocol/events.ts';
 import { resample } from '../../src/reports/resample.ts';
 import { statusOf } from '../../src/reports/status.ts';
 import { readTasks } from '../../src/tracking/tasks.ts';
+import { anyEventOf, EVENTS } from '../support/events.ts';
 import { bothParties, entriesOf, eventually, exchangeBytes } from '../support/pipelines.ts';
 import { range } from '../support/samples.ts';
 
@@ -59,24 +59,20 @@ test('the stages tell the tracker what the job did, no program falsifies that, a
   );
 });
 
-test('every event fits the documented schema, and the schema has no event that is never written', async () => {
-  const current = z.toJSONSchema(anyEvent(), { io: 'input' });
+test('the tracking events are as documented, every event fits its shape, and every shape is written', async () => {
+  const current = z.toJSONSchema(anyEventOf('tracking'), { io: 'input' });
   if (process.env.UPDATE_SCHEMA) writeFileSync(SCHEMA_FILE, JSON.stringify(current, null, 2));
   expect(JSON.parse(readFileSync(SCHEMA_FILE, 'utf8')), 'Run again with UPDATE_SCHEMA=1.').toEqual(current);
 
   const { tracker, jobs } = await finishedJob();
   await tracker.saveCache({ name: 'vocabulary', address: '/cache' });
   await tracker.setMetricMeta('train', 'loss', { unit: 'epoch' });
-  const seen = new Set();
-  for (const topic of ['tracking', 'tracker', 'metrics']) {
-    for (const { value } of await entriesOf(jobs.follower.log, jobs.follower.at(topic).topic)) {
-      const event = JSON.parse(value);
-      expect(anyEvent().parse(event)).toEqual(event);
-      seen.add(event.type);
-    }
+  for (const [topic, shapes] of Object.entries(EVENTS)) {
+    const entries = await entriesOf(jobs.follower.log, jobs.follower.at(topic).topic);
+    const events = entries.map(({ value }) => JSON.parse(value));
+    for (const event of events) expect(anyEventOf(topic).parse(event)).toEqual(event);
+    expect(new Set(events.map(({ type }) => type))).toEqual(new Set(shapes.map(({ shape }) => shape.type.value)));
   }
-  const documented = [...JSON.stringify(current).matchAll(/"type":\{"type":"string","const":"(\w+)"/g)];
-  expect(seen).toEqual(new Set(documented.map(([, type]) => type)));
 });
 
 test('a status reads no more of a job with many blocks than of one with few', async () => {
