@@ -1,18 +1,8 @@
 import { ByteColumn, byRole, ROLES } from '../../src/batch.ts';
 import { WindowJoiner, windowSnapshot } from '../../src/join/window-joiner.ts';
+import { seeded } from '../support/samples.ts';
 
 export const FLOWING = { leader: 'flowing', follower: 'flowing' };
-
-/** Numbers in [0, 1) that depend only on the seed (mulberry32). */
-export function seeded(seed) {
-  let state = seed;
-  return () => {
-    state = (state + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(state ^ (state >>> 15), 1 | state);
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed);
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
-}
 
 /** Records of the form `{ id, time }` as columns. */
 export function keysOf(records) {

@@ -1,5 +1,6 @@
 import { byRole } from '../../src/batch.ts';
-import { keysOf, seeded } from './drive.ts';
+import { seeded } from '../support/samples.ts';
+import { keysOf } from './drive.ts';
 
 export const EPOCH = 1_700_000_000;
 
