@@ -1,3 +1,5 @@
+import { borrow, recycle } from './buffers.ts';
+
 export const ROLES = ['leader', 'follower'] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -94,35 +96,41 @@ export function putUint32(bytes: Uint8Array, at: number, value: number): void {
 /** Below this length a loop copies faster than a call into the runtime. */
 const SHORT_COPY_BYTES = 48;
 
+export function getUint32(bytes: Uint8Array, at: number): number {
+  return (bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)) >>> 0;
+}
+
+/** Copies into space that is already claimed, and returns where the copy ends. */
+export function putBytes(bytes: Uint8Array, at: number, source: Uint8Array, start: number, end: number): number {
+  if (end - start > SHORT_COPY_BYTES) bytes.set(viewOf(source, start, end), at);
+  else for (let from = start, to = at; from < end; from++, to++) bytes[to] = source[from];
+  return at + end - start;
+}
+
 /** A buffer that grows as it is written. */
 export class ByteWriter {
   bytes: Buffer;
   length = 0;
 
-  constructor(capacity = 256) {
-    this.bytes = Buffer.allocUnsafe(capacity);
+  /** @param isBorrowing It borrows its buffers, and recycles those that it outgrows. So no view outlasts a write. */
+  constructor(
+    capacity = 256,
+    private readonly isBorrowing = false,
+  ) {
+    this.bytes = this.#allocate(capacity);
   }
 
   /** Extends the content by `size` bytes and returns where they start. `bytes` may be replaced by this call. */
   claim(size: number): number {
     const start = this.length;
     this.length += size;
-    if (this.length > this.bytes.length) {
-      const grown = Buffer.allocUnsafe(Math.max(this.length, this.bytes.length * 2));
-      this.bytes.copy(grown, 0, 0, start);
-      this.bytes = grown;
-    }
+    if (this.length > this.bytes.length) this.#grow(start);
     return start;
   }
 
   write(source: Uint8Array, start = 0, end = source.length): void {
-    let at = this.claim(end - start);
-    const { bytes } = this;
-    if (end - start > SHORT_COPY_BYTES) {
-      bytes.set(viewOf(source, start, end), at);
-    } else {
-      for (let from = start; from < end; from++) bytes[at++] = source[from];
-    }
+    const at = this.claim(end - start);
+    putBytes(this.bytes, at, source, start, end);
   }
 
   writeText(text: string): void {
@@ -143,6 +151,17 @@ export class ByteWriter {
   /** A view of what has been written. */
   view(): Buffer {
     return this.bytes.subarray(0, this.length);
+  }
+
+  #allocate(size: number): Buffer {
+    return this.isBorrowing ? borrow(size) : Buffer.allocUnsafe(size);
+  }
+
+  #grow(filled: number): void {
+    const outgrown = this.bytes;
+    this.bytes = this.#allocate(Math.max(this.length, outgrown.length * 2));
+    outgrown.copy(this.bytes, 0, 0, filled);
+    if (this.isBorrowing) recycle(outgrown);
   }
 }
 
@@ -178,11 +197,13 @@ export class ByteColumnBuilder {
 
 /** The values at `indices`, in that order. */
 export function pickBytes(column: ByteColumn, indices: readonly number[]): ByteColumn {
+  const ends = new Uint32Array(indices.length);
   let size = 0;
-  for (const index of indices) size += column.ends[index] - column.start(index);
-  const picked = new ByteColumnBuilder(size);
-  for (const index of indices) picked.pushFrom(column, index);
-  return picked.build();
+  for (let at = 0; at < ends.length; at++) ends[at] = size += column.ends[indices[at]] - column.start(indices[at]);
+  const bytes = Buffer.allocUnsafe(size);
+  for (let at = 0, to = 0; at < ends.length; at++)
+    to = putBytes(bytes, to, column.bytes, column.start(indices[at]), column.ends[indices[at]]);
+  return new ByteColumn(bytes, ends);
 }
 
 export function pickKeys(keys: Keys, indices: readonly number[]): Keys {
@@ -195,20 +216,20 @@ export function pickBatch(batch: Batch, indices: readonly number[]): Batch {
   return { ...pickKeys(batch, indices), layout: batch.layout, payloads: pickBytes(batch.payloads, indices) };
 }
 
+/** Always a copy. */
 export function concatBytes(parts: readonly ByteColumn[]): ByteColumn {
-  if (parts.length === 1) return parts[0];
   const ends = new Uint32Array(parts.reduce((sum, { length }) => sum + length, 0));
   let row = 0;
   let base = 0;
   for (const part of parts) {
-    for (const end of part.ends) ends[row++] = base + end;
+    for (let at = 0; at < part.length; at++) ends[row++] = base + part.ends[at];
     base += part.bytes.length;
   }
   return new ByteColumn(Buffer.concat(parts.map(({ bytes }) => bytes)), ends);
 }
 
+/** Always a copy. */
 export function concatKeys(parts: readonly Keys[]): Keys {
-  if (parts.length === 1) return parts[0];
   const ids = concatBytes(parts.map((part) => part.ids));
   const times = new BigInt64Array(ids.length);
   let row = 0;

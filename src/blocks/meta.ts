@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { type ByteColumn, ByteWriter } from '../batch.ts';
-import { frameRecord } from '../formats/tfrecord.ts';
+import { type ByteColumn, ByteWriter, putBytes } from '../batch.ts';
+import { closeFrame, openFrame } from '../formats/tfrecord.ts';
 import { type BlockName, blockIdOf } from './names.ts';
 
 /** Fedlearner's description of a block. Both parties have the same. */
@@ -47,28 +47,32 @@ export function metaHeadOf(block: BlockContent): Omit<DataBlockMeta, 'exampleIds
 /**
  * A `.meta` file: one TFRecord of the meta in protobuf's text format, laid out as Python's printer does it.
  * A meta has three lines for every row, and a printer that works by reflection would cost more than the join.
+ * @returns A borrowed buffer.
  */
 export function metaFile(block: BlockContent): Buffer {
   const { ids, indices, joined } = block;
-  const out = new ByteWriter(ids.bytes.length + 48 * ids.length + 512);
+  const out = new ByteWriter(ids.bytes.length + 48 * ids.length + 512, true);
+  const frame = openFrame(out);
   const field = (name: string, value: number | bigint): string => (value ? `${name}: ${value}\n` : '');
   out.writeText(`block_id: "${blockIdOf(block)}"\n${field('partition_id', block.partition)}`);
   out.writeText(field('start_time', block.startTime) + field('end_time', block.endTime));
-  for (let row = 0; row < ids.length; row++) writeId(out, ids.bytes, ids.start(row), ids.ends[row]);
+  writeIds(out, ids);
   out.writeText(field('leader_start_index', indices[0]) + field('leader_end_index', indices[indices.length - 1]));
   out.writeText(field('data_block_index', block.index));
   out.writeText(`joiner_stats_info {\n  actual_cum_join_num: ${block.rowsSoFar}\n}\n`);
-  for (const index of indices) writeNumber(out, INDEX_OPENING, index);
-  for (const flag of joined) writeNumber(out, JOINED_OPENING, flag);
-  return frameRecord(out.view());
+  writeNumbers(out, 'indices', indices);
+  writeNumbers(out, 'joined', joined);
+  closeFrame(out, frame);
+  return out.view();
 }
 
 const NEWLINE = 0x0a;
 const ZERO = 0x30;
-const INDEX_OPENING = Buffer.from('indices: ');
-const JOINED_OPENING = Buffer.from('joined: ');
+const QUOTE = 0x22;
+/** Of a safe integer, and of one byte's escape. */
+const MAX_DIGITS = 16;
+const MAX_ESCAPE_BYTES = 4;
 const ID_OPENING = Buffer.from('example_ids: "');
-const ID_CLOSING = Buffer.from('"\n');
 const NAMED_ESCAPES: Readonly<Record<string, string>> = {
   '\t': 't',
   '\n': 'n',
@@ -83,32 +87,40 @@ const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
   return escape === undefined ? undefined : Buffer.from(`\\${escape}`);
 });
 
-function writeNumber(out: ByteWriter, opening: Buffer, value: number): void {
-  let digits = 1;
-  for (let limit = 10; value >= limit; limit *= 10) digits++;
-  out.write(opening);
-  const start = out.claim(digits + 1);
-  const { bytes } = out;
-  bytes[start + digits] = NEWLINE;
-  for (let at = start + digits - 1, rest = value; at >= start; at--) {
-    const higher = Math.floor(rest / 10);
-    bytes[at] = ZERO + (rest - 10 * higher);
-    rest = higher;
+function writeNumbers(out: ByteWriter, name: string, values: readonly number[]): void {
+  const opening = Buffer.from(`${name}: `);
+  for (let row = 0; row < values.length; row++) {
+    const claimed = out.claim(opening.length + MAX_DIGITS + 1);
+    const { bytes } = out;
+    const start = putBytes(bytes, claimed, opening, 0, opening.length);
+    let rest = values[row];
+    let end = start + 1;
+    for (let limit = 10; rest >= limit; limit *= 10) end++;
+    for (let at = end - 1; at >= start; at--) {
+      const digit = rest % 10;
+      bytes[at] = ZERO + digit;
+      rest = (rest - digit) / 10;
+    }
+    bytes[end] = NEWLINE;
+    out.length = end + 1;
   }
 }
 
-function writeId(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
-  out.write(ID_OPENING);
-  let plain = start;
-  for (let at = start; at < end; at++) {
-    const escape = ESCAPES[bytes[at]];
-    if (escape === undefined) continue;
-    out.write(bytes, plain, at);
-    out.write(escape);
-    plain = at + 1;
+function writeIds(out: ByteWriter, { bytes: ids, ends }: ByteColumn): void {
+  for (let row = 0, from = 0; row < ends.length; row++) {
+    const end = ends[row];
+    const claimed = out.claim(ID_OPENING.length + MAX_ESCAPE_BYTES * (end - from) + 2);
+    const { bytes } = out;
+    let at = putBytes(bytes, claimed, ID_OPENING, 0, ID_OPENING.length);
+    for (; from < end; from++) {
+      const escape = ESCAPES[ids[from]];
+      if (escape === undefined) bytes[at++] = ids[from];
+      else at = putBytes(bytes, at, escape, 0, escape.length);
+    }
+    bytes[at++] = QUOTE;
+    bytes[at++] = NEWLINE;
+    out.length = at;
   }
-  out.write(bytes, plain, end);
-  out.write(ID_CLOSING);
 }
 
 /** Extends a partition's digest, which starts empty, by one block: its id, and its rows' ids in order. */

@@ -1,12 +1,13 @@
 import type { ByteColumn, Keys, Layout } from '../batch.ts';
 import { BlockjoinError } from '../errors.ts';
-import type { At, Entry } from '../log/log.ts';
+import type { At, Entry, Page } from '../log/log.ts';
 import { nameOf } from '../log/rules.ts';
 import { KEYS } from '../protocol/journals.ts';
 import type { RawSpan } from '../protocol/messages.ts';
 import { unpack } from '../protocol/raw.ts';
 import type { Job } from './job.ts';
 import { KeyReader } from './key-reader.ts';
+import { RAW_PAGE_BYTES } from './reading.ts';
 
 /** Consecutive rows with their records. Row `firstRow + i` has the payload `places[i]` of `runs[i]`. */
 export interface LoadedRows {
@@ -16,12 +17,16 @@ export interface LoadedRows {
   readonly places: readonly number[];
 }
 
+const NO_PAGE: Page & { readonly from: number } = { from: 0, next: 0, end: 0, entries: [] };
+
 /** Finds this party's own records by row, in one partition. */
 export class RowReader {
   readonly #keys: KeyReader;
   readonly #raw: At;
   /** The raw entries last fetched: one fetch often covers many spans. */
-  #page: { from: number; next: number; entries: readonly Entry[] } = { from: 0, next: 0, entries: [] };
+  #page = NO_PAGE;
+  /** Earlier pages that `#loaded` may have views of. */
+  #passed: Page[] = [];
   #loaded: LoadedRows | undefined;
 
   constructor(
@@ -32,10 +37,12 @@ export class RowReader {
     this.#raw = job.at('raw', partition);
   }
 
-  /** The rows around one that a checkpoint says is there. */
+  /** The rows around one that a checkpoint says is there. Their records are good until the next call. */
   async around(row: number): Promise<LoadedRows> {
     const { firstRow, keys, span } = (await this.#keys.batchWith(row)).message;
     if (this.#loaded?.firstRow === firstRow) return this.#loaded;
+    this.#loaded = undefined;
+    for (const page of this.#passed.splice(0)) page.release?.();
 
     const runs: LoadedRows['runs'][number][] = [];
     const places: number[] = [];
@@ -61,9 +68,12 @@ export class RowReader {
     const parts: Entry[][] = [];
     for (let offset = from; offset < to; offset = this.#page.next) {
       if (offset < this.#page.from || offset >= this.#page.next) {
-        const { entries, next, end } = await this.job.log.read(this.#raw, offset, { waitMs: 1000 });
-        if (offset >= end) break;
-        this.#page = { from: offset, next, entries };
+        if (parts.length > 0) this.#passed.push(this.#page);
+        else this.#page.release?.();
+        this.#page = NO_PAGE;
+        const page = await this.job.log.read(this.#raw, offset, { waitMs: 1000, maxBytes: RAW_PAGE_BYTES });
+        if (offset >= page.end) break;
+        this.#page = { ...page, from: offset };
       }
       const { entries } = this.#page;
       parts.push(entries.slice(countBelow(entries, offset), countBelow(entries, to)));

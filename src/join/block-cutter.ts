@@ -1,6 +1,8 @@
 import { ByteColumnBuilder, byRole, pickKeys } from '../batch.ts';
 import type { Pairs } from './joiner.ts';
 
+const MAX_SPREAD = 16;
+
 /** Collects pairs, and cuts them into blocks whose rows are in the leader's order. */
 export class BlockCutter {
   readonly #times: BigInt64Array;
@@ -54,6 +56,25 @@ export class BlockCutter {
 export function inLeaderOrder(pairs: Pairs): Pairs {
   const { leader } = pairs.rows;
   if (leader.every((row, at) => at === 0 || row >= leader[at - 1])) return pairs;
-  const order = leader.map((_, at) => at).sort((a, b) => leader[a] - leader[b]);
+  const order = risingOrder(leader);
   return { ...pickKeys(pairs, order), rows: byRole((role) => order.map((at) => pairs.rows[role][at])) };
+}
+
+/** The places of some rows, lowest row first, and equal rows in the order given. */
+function risingOrder(rows: readonly number[]): number[] {
+  const count = rows.length;
+  let [lowest, highest] = [Infinity, 0];
+  for (let at = 0; at < count; at++) {
+    lowest = Math.min(lowest, rows[at]);
+    highest = Math.max(highest, rows[at]);
+  }
+  if (highest - lowest > MAX_SPREAD * count) return rows.map((_, at) => at).sort((a, b) => rows[a] - rows[b]);
+
+  // Rows that lie close together, as a window's do, are counted into place.
+  const places = new Int32Array(highest - lowest + 2);
+  for (let at = 0; at < count; at++) places[rows[at] - lowest + 1]++;
+  for (let offset = 1; offset < places.length; offset++) places[offset] += places[offset - 1];
+  const order = rows.map(() => 0);
+  for (let at = 0; at < count; at++) order[places[rows[at] - lowest]++] = at;
+  return order;
 }

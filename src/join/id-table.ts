@@ -1,17 +1,15 @@
 import { type ByteColumn, ByteWriter } from '../batch.ts';
 
-/** FNV-1a, then MurmurHash3's finaliser so that every bit is usable. Signed, which V8 passes without boxing. */
+/**
+ * FNV-1a, then MurmurHash3's finaliser so that every bit is usable. It owes nothing to Kafka's murmur2, on which all
+ * the ids of a partition partly agree. Signed, which V8 passes without boxing.
+ */
 export function seededHash(bytes: Uint8Array, start: number, end: number, seed: number): number {
   let hash = seed ^ 0x811c9dc5;
   for (let at = start; at < end; at++) hash = Math.imul(hash ^ bytes[at], 0x01000193);
   hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
   hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
   return hash ^ (hash >>> 16);
-}
-
-/** A uint32 that owes nothing to Kafka's murmur2, on which all the ids of a partition partly agree. */
-export function hashId(bytes: Uint8Array, start: number, end: number): number {
-  return seededHash(bytes, start, end, 0) >>> 0;
 }
 
 /** Whether two runs of `length` bytes are equal. On ids, a loop is faster than a call into the runtime. */
@@ -69,7 +67,7 @@ export class IdTable {
     }
   }
 
-  /** Mixes the hash once more, since a table is often filled from one bucket of ids split by {@link hashId}. */
+  /** Mixes the hash once more, since a table is often filled from one bucket of ids split by that hash. */
   #home(hash: number): number {
     return Math.imul(hash, 0x9e3779b1) >>> (Math.clz32(this.#slots.length) + 1);
   }

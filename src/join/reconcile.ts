@@ -1,4 +1,4 @@
-import { type ByteColumn, byRole, pickKeys, ROLES, type Role } from '../batch.ts';
+import { type ByteColumn, byRole, pickKeys, type Role } from '../batch.ts';
 import { IdTable } from './id-table.ts';
 import type { KeyedRows, Pairs } from './joiner.ts';
 
@@ -18,29 +18,20 @@ const NONE = -1;
  */
 export function resolveLeftovers(leftovers: Record<Role, KeyedRows>, joined: ByteColumn): Resolution {
   const table = new IdTable();
-  const numbers = byRole((role) =>
-    Int32Array.from(leftovers[role].rows, (_, at) => table.intern(leftovers[role].ids, at)),
-  );
-
-  /** For each id, the leftover of each side that can still join: the one with the lowest row. */
-  const firsts = byRole((role) => {
-    const { rows } = leftovers[role];
-    const first = new Int32Array(table.size).fill(NONE);
-    numbers[role].forEach((id, at) => {
-      if (first[id] === NONE || rows[at] < rows[first[id]]) first[id] = at;
-    });
-    return first;
-  });
+  const numbers = byRole((role) => internAll(table, leftovers[role].ids));
+  const firsts = byRole((role) => firstOfEach(table.size, numbers[role], leftovers[role].rows));
   for (let at = 0; at < joined.length; at++) {
     const id = table.find(joined, at);
-    if (id !== NONE) for (const role of ROLES) firsts[role][id] = NONE;
+    if (id !== NONE) firsts.leader[id] = firsts.follower[id] = NONE;
   }
 
   const paired = byRole((): number[] => []);
   const alone = byRole((): number[] => []);
   for (let id = 0; id < table.size; id++) {
-    const into = firsts.leader[id] !== NONE && firsts.follower[id] !== NONE ? paired : alone;
-    for (const role of ROLES) if (firsts[role][id] !== NONE) into[role].push(firsts[role][id]);
+    const [leader, follower] = [firsts.leader[id], firsts.follower[id]];
+    const into = leader !== NONE && follower !== NONE ? paired : alone;
+    if (leader !== NONE) into.leader.push(leader);
+    if (follower !== NONE) into.follower.push(follower);
   }
   return {
     pairs: {
@@ -50,4 +41,20 @@ export function resolveLeftovers(leftovers: Record<Role, KeyedRows>, joined: Byt
     duplicates: byRole((role) => leftovers[role].rows.filter((_, at) => firsts[role][numbers[role][at]] !== at)),
     alone,
   };
+}
+
+function internAll(table: IdTable, ids: ByteColumn): Int32Array {
+  const numbers = new Int32Array(ids.length);
+  for (let at = 0; at < numbers.length; at++) numbers[at] = table.intern(ids, at);
+  return numbers;
+}
+
+/** For each id, the leftover of one side that can still join: the one with the lowest row. */
+function firstOfEach(idCount: number, numbers: Int32Array, rows: readonly number[]): Int32Array {
+  const first = new Int32Array(idCount).fill(NONE);
+  for (let at = 0; at < numbers.length; at++) {
+    const id = numbers[at];
+    if (first[id] === NONE || rows[at] < rows[first[id]]) first[id] = at;
+  }
+  return first;
 }

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { asBuffer, ByteWriter } from '../batch.ts';
+import { type ByteColumn, ByteWriter, putBytes } from '../batch.ts';
 import { type BlockContent, type DataBlockMeta, metaHeadOf } from '../blocks/meta.ts';
-import { writeFieldHead, writeInt64 } from '../formats/wire.ts';
+import { recycle } from '../buffers.ts';
+import { fieldSize, putFieldHead, writeFieldHead, writeInt64 } from '../formats/wire.ts';
 import type { Message } from '../log/log.ts';
 import { protoType } from '../proto.ts';
 import { FORMAT_VERSION, protoCodec } from './codec.ts';
@@ -44,24 +45,30 @@ const delimitedTag = ({ id }: { id: number }): number => (id << 3) | 2;
 export function announcementMessage(block: BlockContent, address: string): Message {
   const { ids, indices } = block;
   const head = metaHeadOf(block);
-  const meta = new ByteWriter(ids.bytes.length + 8 * ids.length + 512);
+  const meta = new ByteWriter(ids.bytes.length + 12 * ids.length + 512, true);
   meta.write(metaType.encode({ ...head, startTime: String(head.startTime), endTime: String(head.endTime) }).finish());
-  const idTag = delimitedTag(metaType.fields.exampleIds);
-  for (let row = 0; row < ids.length; row++) {
-    writeFieldHead(meta, idTag, ids.ends[row] - ids.start(row));
-    meta.write(ids.bytes, ids.start(row), ids.ends[row]);
-  }
+  writeIds(meta, delimitedTag(metaType.fields.exampleIds), ids);
   writePacked(meta, delimitedTag(metaType.fields.indices), indices);
   writePacked(meta, delimitedTag(metaType.fields.joined), block.joined);
 
-  const writer = blockType.encode({ version: FORMAT_VERSION, address });
-  const value = writer.uint32(delimitedTag(blockType.fields.meta)).bytes(meta.view()).finish();
-  return { key: Buffer.from(head.blockId), value: asBuffer(value), contentType: 'application/x-protobuf' };
+  const opening = blockType.encode({ version: FORMAT_VERSION, address }).uint32(delimitedTag(blockType.fields.meta));
+  const value = Buffer.concat([opening.uint32(meta.length).finish(), meta.view()]);
+  recycle(meta.bytes);
+  return { key: Buffer.from(head.blockId), value, contentType: 'application/x-protobuf' };
+}
+
+function writeIds(out: ByteWriter, tag: number, { bytes, ends }: ByteColumn): void {
+  for (let row = 0, start = 0; row < ends.length; start = ends[row++]) {
+    const size = ends[row] - start;
+    const at = out.claim(fieldSize(size));
+    putBytes(out.bytes, putFieldHead(out.bytes, at, tag, size), bytes, start, ends[row]);
+  }
 }
 
 function writePacked(out: ByteWriter, tag: number, values: readonly number[]): void {
-  const packed = new ByteWriter(4 * values.length + 16);
-  for (const value of values) writeInt64(packed, value);
+  const packed = new ByteWriter(4 * values.length + 16, true);
+  for (let at = 0; at < values.length; at++) writeInt64(packed, values[at]);
   writeFieldHead(out, tag, packed.length);
   out.write(packed.bytes, 0, packed.length);
+  recycle(packed.bytes);
 }

@@ -1,3 +1,4 @@
+import protobuf from 'protobufjs';
 import { z } from 'zod';
 import { asBuffer } from '../batch.ts';
 import { BlockjoinError, messageOf } from '../errors.ts';
@@ -17,15 +18,25 @@ export interface Codec<T> {
 export function protoCodec<Shape extends z.ZodObject>(name: string, shape: Shape): Codec<z.output<Shape>> {
   const type = protoType(`blockjoin.${name}`);
   return {
-    encode(value) {
-      const bytes = type.encode(type.fromObject({ ...z.encode(shape, value), version: FORMAT_VERSION })).finish();
-      return asBuffer(bytes);
-    },
+    encode: (value) => encode(type, { ...z.encode(shape, value), version: FORMAT_VERSION }),
     decode: (bytes) =>
       checked(name, shape, () =>
         type.toObject(type.decode(bytes ?? Buffer.alloc(0)), { longs: String, enums: String, defaults: true }),
       ),
   };
+}
+
+/** A writer's buffer grows by doubling, so it is kept for the next message, unless a rare one has made it huge. */
+let writer = protobuf.Writer.create();
+const MAX_KEPT_BYTES = 2 << 20;
+
+function encode(type: protobuf.Type, fields: object): Buffer {
+  const own = writer;
+  // Should encoding fail halfway, that writer is not used again.
+  writer = protobuf.Writer.create();
+  const bytes = type.encode(type.fromObject(fields), own).finish();
+  if (bytes.length <= MAX_KEPT_BYTES) writer = own.reset();
+  return asBuffer(bytes);
 }
 
 export function jsonCodec<Shape extends z.ZodType<object>>(name: string, shape: Shape): Codec<z.output<Shape>> {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { asBuffer, ByteColumn } from '../batch.ts';
+import { asBuffer, ByteColumn, getUint32 } from '../batch.ts';
 
 /* How the fields of `proto/blockjoin.proto` look in memory. Each is a zod codec, so it checks what it loads. */
 
@@ -18,9 +18,13 @@ export const int64 = z.codec(z.string(), z.bigint(), { decode: (text) => BigInt(
 
 export const rowColumn = z.codec(wordsOf(8), z.custom<readonly number[]>(), {
   decode(field) {
-    const words = new Uint32Array(aligned(field));
     const rows: number[] = [];
-    for (let at = 0; at < words.length; at += 2) rows.push(words[at] + words[at + 1] * HIGH_WORD);
+    for (let at = 0; at < field.length; at += 8) {
+      const low = getUint32(field, at);
+      const high = getUint32(field, at + 4);
+      // Without the multiplication they stay small integers, which V8 need not box.
+      rows.push(high === 0 ? low : low + high * HIGH_WORD);
+    }
     return rows;
   },
   encode(rows) {

@@ -1,6 +1,6 @@
+import { crc32c } from '@node-rs/crc32';
 import { z } from 'zod';
 import { asBuffer, type ByteColumn, ROLES } from '../batch.ts';
-import { crc32c } from '../formats/crc32c.ts';
 import { protoCodec } from './codec.ts';
 import { byteColumn, int64, keyColumns, keyedRows, rowColumn, uint64 } from './columns.ts';
 
@@ -101,5 +101,5 @@ export type Status = z.output<typeof status>;
 export const Status = protoCodec('Status', status);
 
 export function idsChecksum(ids: ByteColumn): number {
-  return crc32c(Buffer.concat([asBuffer(ids.ends), ids.bytes]));
+  return crc32c(ids.bytes, crc32c(asBuffer(ids.ends)));
 }

@@ -1,4 +1,5 @@
 import { ByteColumn, type Keys } from '../batch.ts';
+import { recycle } from '../buffers.ts';
 import type { Scratch, Spill } from './spill.ts';
 
 /** Keys, each with its row and one more number of the caller's choosing. */
@@ -9,6 +10,8 @@ export interface TaggedRows extends Keys {
 
 /** The time, the row, the tag and the id's length. */
 const FIXED_BYTES = 8 + 8 + 8 + 2;
+const entry = Buffer.alloc(FIXED_BYTES);
+const entryView = new DataView(entry.buffer);
 
 /** A spill of keys. Each of its buckets is two of the spill's: one for ids, one for what has a fixed width. */
 export class KeySpill {
@@ -21,17 +24,16 @@ export class KeySpill {
   /** Adds each key to the bucket that `bucketOf` names, or to none where that is negative. */
   add(keys: Keys, rows: readonly number[], tagOf: (at: number) => number, bucketOf: (at: number) => number): void {
     const { ids, times } = keys;
-    const timeBytes = new Uint8Array(times.buffer, times.byteOffset, times.byteLength);
     for (let at = 0; at < ids.length; at++) {
       const bucket = bucketOf(at);
       if (bucket < 0) continue;
       this.#spill.writer(2 * bucket).write(ids.bytes, ids.start(at), ids.ends[at]);
       const fixed = this.#spill.writer(2 * bucket + 1);
-      fixed.write(timeBytes, 8 * at, 8 * at + 8);
-      fixed.writeDouble(rows[at]);
-      fixed.writeDouble(tagOf(at));
-      const lengthAt = fixed.claim(2);
-      fixed.bytes.writeUInt16LE(ids.ends[at] - ids.start(at), lengthAt);
+      entryView.setBigInt64(0, times[at], true);
+      entryView.setFloat64(8, rows[at], true);
+      entryView.setFloat64(16, tagOf(at), true);
+      entryView.setUint16(24, ids.ends[at] - ids.start(at), true);
+      fixed.write(entry, 0, FIXED_BYTES);
     }
     this.#spill.settle();
   }
@@ -55,6 +57,7 @@ export class KeySpill {
       tags.push(view.getFloat64(from + 16, true));
       ends[at] = end += view.getUint16(from + 24, true);
     }
+    recycle(fixed);
     return { ids: new ByteColumn(bytes, ends), times, rows, tags };
   }
 

@@ -3,6 +3,7 @@ import { closeSync, openSync, readSync, unlinkSync, writevSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ByteWriter } from '../batch.ts';
+import { borrow, recycle } from '../buffers.ts';
 import { noRoom, unusableFolder } from './faults.ts';
 
 const DEFAULT_BUDGET_BYTES = 24 << 20;
@@ -38,6 +39,7 @@ export class Scratch {
 }
 
 interface Bucket {
+  readonly number: number;
   memory: ByteWriter | undefined;
   /** What is on disk: position, length, position, length… */
   readonly extents: number[];
@@ -46,6 +48,8 @@ interface Bucket {
 /** Bytes sorted into numbered buckets: written in any order, then read one bucket at a time. */
 export class Spill {
   readonly #buckets = new Map<number, Bucket>();
+  /** The one written last, which is most often the one written next. */
+  #last: Bucket | undefined;
   #file: number | undefined;
   #fileBytes = 0;
   /** The memory in use, as of the last `settle`. */
@@ -55,9 +59,9 @@ export class Spill {
 
   /** Where to append to a bucket. It is good until the next `await` or `settle`. */
   writer(number: number, expectedBytes = MIN_BUCKET_BYTES): ByteWriter {
-    let bucket = this.#buckets.get(number);
-    if (!bucket) this.#buckets.set(number, (bucket = { memory: undefined, extents: [] }));
-    return (bucket.memory ??= new ByteWriter(expectedBytes));
+    const bucket = this.#last?.number === number ? this.#last : this.#bucket(number);
+    this.#last = bucket;
+    return (bucket.memory ??= new ByteWriter(expectedBytes, true));
   }
 
   /** Call it after each batch of writes: only here does anything move to disk. */
@@ -72,20 +76,22 @@ export class Spill {
     return [...this.#buckets.keys()].sort((a, b) => a - b);
   }
 
-  /** Removes a bucket, and returns all that was written to it, in order. */
+  /** Removes a bucket, and returns all that was written to it, in order. The caller may recycle that. */
   take(number: number): Buffer {
     const { memory, extents } = this.#buckets.get(number) ?? { extents: [] };
     this.#buckets.delete(number);
+    this.#last = undefined;
     this.heldBytes = Math.max(0, this.heldBytes - (memory?.bytes.length ?? 0));
     const recent = memory?.view() ?? Buffer.alloc(0);
     if (extents.length === 0) return recent;
 
-    const whole = Buffer.allocUnsafe(extents.reduce((sum, value, at) => sum + (at % 2) * value, recent.length));
+    const whole = borrow(extents.reduce((sum, value, at) => sum + (at % 2) * value, recent.length));
     let filled = 0;
     for (let at = 0; at < extents.length; at += 2) {
       filled += this.#onDisk((file) => readSync(file, whole, filled, extents[at + 1], extents[at]));
     }
     recent.copy(whole, filled);
+    recycle(recent);
     return whole;
   }
 
@@ -103,13 +109,21 @@ export class Spill {
     this.#onDisk((file) => {
       if (start + writevSync(file, pieces, start) < this.#fileBytes) throw noRoom();
     });
+    pieces.forEach(recycle);
   }
 
   close(): void {
     this.scratch.forget(this);
     this.#buckets.clear();
+    this.#last = undefined;
     if (this.#file !== undefined) closeSync(this.#file);
     this.#file = undefined;
+  }
+
+  #bucket(number: number): Bucket {
+    let bucket = this.#buckets.get(number);
+    if (!bucket) this.#buckets.set(number, (bucket = { number, memory: undefined, extents: [] }));
+    return bucket;
   }
 
   #onDisk<T>(work: (file: number) => T): T {

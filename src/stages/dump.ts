@@ -4,6 +4,7 @@ import { concat, concatMap, ignoreElements, mergeMap, type Observable } from 'rx
 import { metaFile } from '../blocks/meta.ts';
 import { blockIdOf, dataPath, metaPath, stagingFolder } from '../blocks/names.ts';
 import type { Move } from '../blocks/store.ts';
+import { recycle } from '../buffers.ts';
 import { writeSchemaFile } from '../job/output.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Change } from '../job/transaction.ts';
@@ -74,6 +75,7 @@ async function stage(partition: Partition, { block, after }: Assembled, signal: 
   ];
   const files = [await COMPRESSORS[job.party.blockCompression](block.data), metaFile(content)];
   await Promise.all(moves.map(({ from }, at) => job.store.stage(from, files[at])));
+  for (const bytes of [block.data, files[1]]) recycle(bytes);
   if (content.index === 0) await writeSchemaFile(job);
   partition.update({ staged: after.blocks });
 

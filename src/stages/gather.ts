@@ -1,4 +1,5 @@
-import { ByteColumn, ByteColumnBuilder, ByteWriter } from '../batch.ts';
+import { ByteColumn, ByteColumnBuilder, ByteWriter, getUint32, putBytes, putUint32 } from '../batch.ts';
+import { borrow, recycle } from '../buffers.ts';
 import type { RowEncoder } from '../formats/row-encoder.ts';
 import type { LoadedRows, RowReader } from '../job/row-reader.ts';
 import type { Scratch, Spill } from '../scratch/spill.ts';
@@ -30,6 +31,7 @@ export interface Wanted {
 
 export interface GatheredBlock {
   readonly ids: ByteColumn;
+  /** The caller may recycle it. */
   readonly data: Buffer;
 }
 
@@ -84,9 +86,10 @@ export class Gathering {
       const slot = slots ? slots[at] : at;
       const bucket = Math.floor(row / BUCKET_ROWS);
       const out = this.#wanted.writer(bucket);
-      out.writeUint32(row - bucket * BUCKET_ROWS);
-      out.writeUint32(this.#blocks);
-      out.writeUint32(2 * slot + (joined ? joined[slot] : 1));
+      const to = out.claim(WANT_BYTES);
+      putUint32(out.bytes, to, row - bucket * BUCKET_ROWS);
+      putUint32(out.bytes, to + 4, this.#blocks);
+      putUint32(out.bytes, to + 8, 2 * slot + (joined ? joined[slot] : 1));
       if (ids) writeSized(this.#givenIds.writer(bucket), ids, slot);
       if (row < this.#lowest) this.#lowest = row;
       if (row > this.#highest) this.#highest = row;
@@ -99,32 +102,15 @@ export class Gathering {
 
   async collect(reader: RowReader, encoder: RowEncoder, signal: AbortSignal): Promise<void> {
     for (const bucket of this.#wanted.numbers()) {
-      const wants = new Wants(this.#wanted.take(bucket), this.#givenIds.take(bucket));
-      const base = bucket * BUCKET_ROWS;
-      for (let offset = wants.nextFrom(0); offset !== NONE; ) {
-        const { firstRow, keys, runs, places } = await reader.around(base + offset);
+      const wants = new Wants(bucket * BUCKET_ROWS, this.#wanted.take(bucket), this.#givenIds.take(bucket));
+      for (let row = wants.nextFrom(wants.base); row !== NONE; ) {
+        const loaded = await reader.around(row);
         signal.throwIfAborted();
-        this.#blockBytes ??= this.#guessBlockBytes(runs[0].payloads);
-        const ids = wants.ids ?? keys.ids;
-        for (; offset !== NONE && base + offset < firstRow + keys.ids.length; offset = wants.nextFrom(offset + 1)) {
-          const at = base + offset - firstRow;
-          for (let want = wants.first[offset]; want !== NONE; want = wants.next[want]) {
-            const block = wants.blockOf(want);
-            this.#keep(
-              encoder,
-              block,
-              wants.slotOf(want),
-              ids,
-              wants.ids ? want : at,
-              runs[at],
-              places[at],
-              wants.joinedOf(want),
-            );
-          }
-        }
+        row = this.#keepWanted(encoder, wants, loaded, row);
         this.#settle();
         await breathe();
       }
+      wants.close();
     }
   }
 
@@ -136,26 +122,28 @@ export class Gathering {
 
   take(block: number, rows: number, header: Buffer): GatheredBlock {
     const [labels, found] = [this.#labels.take(block), this.#found.take(block)];
-    const labelAt = new Float64Array(rows);
-    const rowAt = new Float64Array(rows);
-    let isInOrder = true;
-    for (let at = 0, start = 0, count = 0; at < labels.length; at += LABEL_BYTES + labels.readUInt32LE(at + 8)) {
-      const slot = labels.readUInt32LE(at);
+    const [labelAt, rowAt, idEnds] = [new Float64Array(rows), new Float64Array(rows), new Uint32Array(rows)];
+    let isInOrder = header.length === 0;
+    for (let at = 0, start = 0, count = 0; at < labels.length; at += LABEL_BYTES + getUint32(labels, at + 8)) {
+      const slot = getUint32(labels, at);
       labelAt[slot] = at;
       rowAt[slot] = start;
-      start += labels.readUInt32LE(at + 4);
+      start += getUint32(labels, at + 4);
       isInOrder &&= slot === count++;
     }
 
-    const ids = new ByteColumnBuilder(labels.length - LABEL_BYTES * rows);
-    for (const at of labelAt) ids.push(labels, at + LABEL_BYTES, at + LABEL_BYTES + labels.readUInt32LE(at + 8));
-    if (isInOrder && header.length === 0) return { ids: ids.build(), data: found };
-
-    const data = new ByteWriter(header.length + found.length);
-    data.write(header);
-    for (let slot = 0; slot < rows; slot++)
-      data.write(found, rowAt[slot], rowAt[slot] + labels.readUInt32LE(labelAt[slot] + 4));
-    return { ids: ids.build(), data: data.view() };
+    const ids = Buffer.allocUnsafe(labels.length - LABEL_BYTES * rows);
+    const data = isInOrder ? found : borrow(header.length + found.length);
+    data.set(header);
+    for (let slot = 0, idEnd = 0, dataEnd = header.length; slot < rows; slot++) {
+      const at = labelAt[slot];
+      const idStart = at + LABEL_BYTES;
+      idEnds[slot] = idEnd = putBytes(ids, idEnd, labels, idStart, idStart + getUint32(labels, at + 8));
+      if (!isInOrder) dataEnd = putBytes(data, dataEnd, found, rowAt[slot], rowAt[slot] + getUint32(labels, at + 4));
+    }
+    recycle(labels);
+    if (!isInOrder) recycle(found);
+    return { ids: new ByteColumn(ids, idEnds), data };
   }
 
   close(): void {
@@ -163,6 +151,30 @@ export class Gathering {
     this.#givenIds.close();
     this.#found.close();
     this.#labels.close();
+  }
+
+  /** Keeps the wanted rows among those loaded, from one on. @returns The next wanted row beyond them. */
+  #keepWanted(encoder: RowEncoder, wants: Wants, { firstRow, keys, runs, places }: LoadedRows, from: number): number {
+    this.#blockBytes ??= this.#guessBlockBytes(runs[0].payloads);
+    const ids = wants.ids ?? keys.ids;
+    let row = from;
+    for (; row !== NONE && row < firstRow + places.length; row = wants.nextFrom(row + 1)) {
+      const at = row - firstRow;
+      for (let want = wants.firstOf(row); want !== NONE; want = wants.next[want]) {
+        const id = wants.ids ? want : at;
+        this.#keep(
+          encoder,
+          wants.blockOf(want),
+          wants.slotOf(want),
+          ids,
+          id,
+          runs[at],
+          places[at],
+          wants.joinedOf(want),
+        );
+      }
+    }
+    return row;
   }
 
   #keep(
@@ -224,39 +236,51 @@ function readSized(bytes: Buffer): ByteColumn {
 
 /** The wants of one bucket, linked into a list for each row. */
 class Wants {
-  readonly first = new Int32Array(BUCKET_ROWS).fill(NONE);
   readonly next: Int32Array;
   /** By want, where they were given. */
   readonly ids: ByteColumn | undefined;
+  readonly #first: Int32Array;
 
+  /** @param base The bucket's first row. */
   constructor(
+    readonly base: number,
     private readonly bytes: Buffer,
     givenIds: Buffer,
   ) {
     this.ids = givenIds.length > 0 ? readSized(givenIds) : undefined;
+    this.#first = new Int32Array(borrow(4 * BUCKET_ROWS).buffer, 0, BUCKET_ROWS).fill(NONE);
     this.next = new Int32Array(bytes.length / WANT_BYTES);
     for (let want = 0; want < this.next.length; want++) {
-      const offset = bytes.readUInt32LE(want * WANT_BYTES);
-      this.next[want] = this.first[offset];
-      this.first[offset] = want;
+      const offset = getUint32(bytes, want * WANT_BYTES);
+      this.next[want] = this.#first[offset];
+      this.#first[offset] = want;
     }
   }
 
-  /** The first wanted offset from this one on. */
-  nextFrom(offset: number): number {
-    for (let at = offset; at < BUCKET_ROWS; at++) if (this.first[at] !== NONE) return at;
+  /** The first wanted row from this one on. */
+  nextFrom(row: number): number {
+    for (let at = row - this.base; at < BUCKET_ROWS; at++) if (this.#first[at] !== NONE) return this.base + at;
     return NONE;
   }
 
+  firstOf(row: number): number {
+    return this.#first[row - this.base];
+  }
+
   blockOf(want: number): number {
-    return this.bytes.readUInt32LE(want * WANT_BYTES + 4);
+    return getUint32(this.bytes, want * WANT_BYTES + 4);
   }
 
   slotOf(want: number): number {
-    return this.bytes.readUInt32LE(want * WANT_BYTES + 8) >>> 1;
+    return getUint32(this.bytes, want * WANT_BYTES + 8) >>> 1;
   }
 
   joinedOf(want: number): 0 | 1 {
     return this.bytes[want * WANT_BYTES + 8] & 1 ? 1 : 0;
+  }
+
+  close(): void {
+    recycle(this.bytes);
+    recycle(this.#first);
   }
 }

@@ -4,7 +4,8 @@ import type { Partition } from '../job/partition.ts';
 import type { Change } from '../job/transaction.ts';
 import { BitSet } from '../join/bit-set.ts';
 import { BlockCutter, inLeaderOrder } from '../join/block-cutter.ts';
-import { hashId } from '../join/id-table.ts';
+import { HashFilter } from '../join/hash-filter.ts';
+import { seededHash } from '../join/id-table.ts';
 import type { Pairs } from '../join/joiner.ts';
 import { asNegatives } from '../join/negatives.ts';
 import { resolveLeftovers } from '../join/reconcile.ts';
@@ -19,7 +20,6 @@ import { pendingLeftovers } from './leftovers.ts';
 
 /** About how many keys are in memory at once. */
 const BUCKET_KEYS = 65_536;
-const MAX_FILTER_BITS = 2 ** 26;
 
 /**
  * One round of reconciliation: a hash join of the pending leftovers, on disk. It keeps no state of its own, so a
@@ -54,9 +54,8 @@ class Round {
   readonly #pairs: KeySpill;
   readonly #sampled = new BitSet();
   readonly #buckets: number;
-  /** A bit for the hash of each leftover, which keeps most of the ids already joined off the disk. */
-  readonly #filter = new BitSet();
-  readonly #filterBits: number;
+  /** The hashes of the leftovers. It keeps most of the ids already joined off the disk. */
+  readonly #filter: HashFilter;
   /** The first message of leftovers that has not expired. */
   #expiredBefore = Infinity;
   /** What is still pending after this round. */
@@ -72,8 +71,8 @@ class Round {
     this.#pairs = new KeySpill(scratch);
     const { join, heads } = partition.checkpoint;
     const pending = join.pending.count.leader + join.pending.count.follower;
-    this.#filterBits = Math.min(64 * (pending + 1), MAX_FILTER_BITS);
-    const passingFilter = heads.decisions.rows * Math.min(1, pending / this.#filterBits);
+    this.#filter = new HashFilter(pending);
+    const passingFilter = heads.decisions.rows * this.#filter.passRate;
     this.#buckets = Math.ceil((pending + passingFilter) / BUCKET_KEYS);
     this.#remains = { from: heads.leftovers.next, lowestRow: { ...join.position } };
   }
@@ -90,7 +89,7 @@ class Round {
         () => sequence,
         (at) => {
           const hash = hashAt(ids, at);
-          this.#filter.add(hash % this.#filterBits);
+          this.#filter.add(hash);
           return this.#bucketOf(hash);
         },
       );
@@ -113,7 +112,7 @@ class Round {
         () => 0,
         (at) => {
           const hash = hashAt(ids, at);
-          return this.#filter.has(hash % this.#filterBits) ? this.#bucketOf(hash) : -1;
+          return this.#filter.mayHave(hash) ? this.#bucketOf(hash) : -1;
         },
       );
       await breathe();
@@ -183,10 +182,10 @@ class Round {
   }
 
   #bucketOf(hash: number): number {
-    return Math.floor((hash / 2 ** 32) * this.#buckets);
+    return Math.floor(((hash >>> 0) / 2 ** 32) * this.#buckets);
   }
 }
 
 function hashAt(ids: ByteColumn, at: number): number {
-  return hashId(ids.bytes, ids.start(at), ids.ends[at]);
+  return seededHash(ids.bytes, ids.start(at), ids.ends[at], 0);
 }

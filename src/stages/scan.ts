@@ -2,9 +2,9 @@ import type { Observable } from 'rxjs';
 import { ByteColumn } from '../batch.ts';
 import { cutInput } from '../job/moves.ts';
 import type { Partition } from '../job/partition.ts';
-import { IDLE_WAIT_MS } from '../job/reading.ts';
+import { IDLE_WAIT_MS, RAW_PAGE_BYTES } from '../job/reading.ts';
 import type { Change } from '../job/transaction.ts';
-import type { Entry, Page } from '../log/log.ts';
+import type { Page } from '../log/log.ts';
 import { addToTally } from '../protocol/breakdowns.ts';
 import { KEYS } from '../protocol/journals.ts';
 import { rejectMessage } from '../protocol/rejects.ts';
@@ -17,8 +17,7 @@ const MAX_STRETCH_BYTES = 8 << 20;
 const OPEN_TRANSACTION_WAIT_MS = 500;
 
 interface Stretch {
-  readonly entries: readonly Entry[];
-  readonly next: number;
+  readonly page: Page;
   /** Entries from this offset on came after `finish`. */
   readonly cut: number;
   /** The input ends with this stretch. */
@@ -27,7 +26,7 @@ interface Stretch {
   readonly caughtUpMs: number | undefined;
 }
 
-type Scanned = Omit<Stretch, 'entries'> & Inspection;
+type Scanned = Omit<Stretch, 'page'> & Pick<Page, 'next'> & Inspection;
 
 /**
  * Gives each record of the raw topic a row, or rejects it. The rows' ids and times go to the journal of keys, which is
@@ -35,7 +34,7 @@ type Scanned = Omit<Stretch, 'entries'> & Inspection;
  */
 export function scan(partition: Partition): Observable<never> {
   return paced((signal) => stretches(partition, signal), PAGES_IN_FLIGHT).pipe(
-    step(async ({ entries, ...rest }) => ({ ...rest, ...(await inspect(partition, entries, rest.cut)) })),
+    step((stretch) => lookInto(partition, stretch)),
     commitTo(partition, record),
     step(({ caughtUpMs }) => caughtUpMs && partition.update({ scannedMs: caughtUpMs })),
     drain(),
@@ -52,21 +51,15 @@ async function* stretches({ job, index, checkpoint }: Partition, signal: AbortSi
 
   for (let waitMs = 0; !signal.aborted; ) {
     const knewOfCut = job.ledger.facts.finishing === true;
-    const whole = await job.log.read(job.at('raw', index), offset, { waitMs, signal: knewOfCut ? signal : beforeCut });
-    const page = shortened(whole);
+    const options = { waitMs, maxBytes: RAW_PAGE_BYTES, signal: knewOfCut ? signal : beforeCut };
+    const page = shortened(await job.log.read(job.at('raw', index), offset, options));
     // Read first and look for the mark second: see `cutInput`.
     if (page.next > offset && !knewOfCut) await job.ledger.refresh();
     const cut = job.ledger.facts.finishing ? (await cutInput(job))[index] : Infinity;
     if (knewOfCut) end ??= Math.max(cut, page.end);
 
     const last: boolean = !hasEnded && end !== undefined && page.next >= end;
-    yield {
-      entries: page.entries,
-      next: page.next,
-      cut,
-      last,
-      caughtUpMs: page.next >= page.end ? Date.now() : undefined,
-    };
+    yield { page, cut, last, caughtUpMs: page.next >= page.end ? Date.now() : undefined };
     offset = page.next;
     hasEnded ||= last;
     waitMs = cut === Infinity || hasEnded ? IDLE_WAIT_MS : end === undefined ? 0 : OPEN_TRANSACTION_WAIT_MS;
@@ -77,6 +70,13 @@ function shortened(page: Page): Page {
   let bytes = 0;
   const count = page.entries.findIndex(({ value }, at) => (bytes += value?.length ?? 0) > MAX_STRETCH_BYTES && at > 0);
   return count < 0 ? page : { ...page, entries: page.entries.slice(0, count), next: page.entries[count].offset };
+}
+
+async function lookInto(partition: Partition, { page, ...stretch }: Stretch): Promise<Scanned> {
+  const inspection = await inspect(partition, page.entries, stretch.cut);
+  // Of all that was found, only a reject is a view of the page.
+  if (inspection.rejects.length === 0) page.release?.();
+  return { ...stretch, next: page.next, ...inspection };
 }
 
 function record({ next, last, cut, caughtUpMs, accepted, rejects, rejectedEarlier }: Scanned): Change {

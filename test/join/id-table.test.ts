@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ByteColumn } from '../../src/batch.ts';
-import { hashId, IdTable } from '../../src/join/id-table.ts';
+import { IdTable, seededHash } from '../../src/join/id-table.ts';
 
-const hashOf = (text) => hashId(Buffer.from(text), 0, text.length);
+const hashOf = (text) => seededHash(Buffer.from(text), 0, text.length, 0) >>> 0;
 
 test('ids are numbered densely in order of first sight, as a Map would number them', () => {
   fc.assert(

@@ -3,10 +3,10 @@ import type { Versions } from 'kafkajs/src/network/connection.js';
 import { BlockjoinError } from '../../errors.ts';
 import { diagnose, type Stage } from './diagnosis.ts';
 import { type Endpoint, formatEndpoint, openSocket, type Security } from './endpoint.ts';
+import { framesTo } from './frames.ts';
 import { apiVersions, BROKER_TIMEOUT_MS, type Call } from './requests.ts';
 import { Wire } from './wire.ts';
 
-const CLIENT_ID = 'blockjoin';
 /** These count silence, not duration, so a large message on a slow link is in no danger. */
 const OPENING_SILENCE_MS = 5000;
 const REPLY_SILENCE_MS = BROKER_TIMEOUT_MS + 2000;
@@ -31,10 +31,14 @@ export class Connection {
     this.broker = formatEndpoint(endpoint);
     this.#security = security;
     this.#onClose = onClose;
+    const frames = framesTo(
+      (frame) => this.#wire.processData(frame),
+      (fault) => this.#fail(fault),
+    );
     this.#wire = new Wire({
       ...endpoint,
       sasl: security.sasl,
-      socketFactory: ({ onConnect }) => this.#watch(openSocket(endpoint, security, onConnect)),
+      socketFactory: ({ onConnect }) => this.#watch(openSocket(endpoint, security, frames, onConnect)),
     });
   }
 
@@ -45,7 +49,9 @@ export class Connection {
   async send<Reply>(call: Call<Reply>): Promise<Reply> {
     if (this.#stage === 'connecting') await this.#open();
     this.#checkVersion(call);
-    const reply = await this.#await(this.#ask(call), REPLY_SILENCE_MS + (call.heldMs ?? 0));
+    // A SASL session that is about to end is renewed first.
+    if (this.#security.sasl) await this.#await(this.#wire.authenticate(), OPENING_SILENCE_MS);
+    const reply = await this.#await(this.#wire.ask(call), REPLY_SILENCE_MS + (call.heldMs ?? 0));
     this.#stage = 'working';
     this.#socket?.setTimeout(IDLE_MS).unref();
     return reply;
@@ -66,7 +72,7 @@ export class Connection {
     await this.#await(this.#wire.connect(), OPENING_SILENCE_MS);
 
     this.#stage = 'greeting';
-    const greeting = await this.#await(this.#ask(apiVersions()), OPENING_SILENCE_MS);
+    const greeting = await this.#await(this.#wire.ask(apiVersions()), OPENING_SILENCE_MS);
     this.#versions = Object.fromEntries(greeting.apiVersions.map((api) => [api.apiKey, api]));
 
     this.#stage = 'authenticating';
@@ -74,12 +80,6 @@ export class Connection {
     this.#wire.setSupportAuthenticationProtocol(true);
     await this.#await(this.#wire.authenticate(), OPENING_SILENCE_MS);
     this.#stage = 'asking';
-  }
-
-  /** The reply comes back unjudged: kafkajs would throw its first error code, without saying what that was about. */
-  #ask<Reply>({ request, response, clientId = CLIENT_ID }: Call<Reply>): Promise<Reply> {
-    this.#wire.clientId = clientId;
-    return this.#wire.send({ request, response: { decode: response.decode, parse: (reply) => reply } });
   }
 
   #await<T>(work: Promise<T>, silenceMs: number): Promise<T> {

@@ -1,7 +1,7 @@
 import { BlockjoinError, hasCode, messageOf } from '../../errors.ts';
 import type { Security } from './endpoint.ts';
+import { Gibberish } from './frames.ts';
 import { Setback } from './setback.ts';
-import { Gibberish } from './wire.ts';
 
 const TLS_ALERT = 0x15;
 

@@ -1,4 +1,5 @@
 import { crc32c } from '@node-rs/crc32';
+import { borrow } from '../../buffers.ts';
 import type { Message } from '../log.ts';
 import { sizeOf } from '../rules.ts';
 import { CONTENT_TYPE, FIELD, MAGIC, TRANSACTIONAL } from './batch-layout.ts';
@@ -31,9 +32,9 @@ export function splitIntoBatches(messages: readonly Message[]): Message[][] {
   return batches;
 }
 
-/** Ours, because the encoder of kafkajs copies each value many times and sums its CRC in JavaScript. */
+/** A borrowed buffer. Ours, because the encoder of kafkajs copies each value many times and sums its CRC in JavaScript. */
 export function encodeBatch(messages: readonly Message[], stamp: Stamp): Buffer {
-  const room = Buffer.allocUnsafe(messages.reduce<number>((sum, message) => sum + maxSizeOf(message), FIELD.records));
+  const room = borrow(messages.reduce<number>((sum, message) => sum + maxSizeOf(message), FIELD.records));
   let end: number = FIELD.records;
   for (const [index, message] of messages.entries()) end = writeRecord(room, end, message, index);
 

@@ -1,4 +1,4 @@
-import { connect, isIP, type Socket } from 'node:net';
+import { connect, isIP, type OnReadOpts, type Socket } from 'node:net';
 import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
 import { BlockjoinError, messageOf, quote } from '../../errors.ts';
 import type { KafkaSettings, SaslSettings } from './settings.ts';
@@ -39,9 +39,14 @@ export function prepareSecurity({ ssl, sasl }: KafkaSettings): Security {
   }
 }
 
-export function openSocket({ host, port }: Endpoint, { tls }: Security, onConnect: () => void): Socket {
+export function openSocket(
+  { host, port }: Endpoint,
+  { tls }: Security,
+  onread: OnReadOpts,
+  onConnect: () => void,
+): Socket {
   // Both families are tried in turn, since localhost may resolve to one and the broker listen on the other.
-  const target = { host, port, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1000 };
+  const target = { host, port, onread, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1000 };
   const socket = tls
     ? connectTls({ ...target, ...tls, servername: tls.servername ?? (isIP(host) ? undefined : host) }, onConnect)
     : connect(target, onConnect);

@@ -136,10 +136,10 @@ declare module 'kafkajs/src/protocol/error.js' {
 declare module 'kafkajs/src/protocol/encoder.js' {
   export default class Encoder {
     constructor(initialSize?: number);
+    readonly buffer: Buffer;
     writeInt16(value: number): this;
     writeInt32(value: number): this;
     writeString(value: string | null): this;
-    writeBytes(value: Buffer): this;
   }
 }
 
@@ -158,7 +158,6 @@ declare module 'kafkajs/src/protocol/decoder.js' {
 
 declare module 'kafkajs/src/network/connection.js' {
   import type { Socket } from 'node:net';
-  import type { Codec } from 'kafkajs/src/protocol/requests/index.js';
 
   export interface Logger extends Record<'debug' | 'info' | 'warn' | 'error', () => void> {
     namespace(): Logger;
@@ -169,6 +168,7 @@ declare module 'kafkajs/src/network/connection.js' {
   export interface ConnectionOptions {
     host: string;
     port: number;
+    clientId: string;
     logger: Logger;
     socketFactory(options: { onConnect: () => void }): Socket;
     /** kafkajs writes to this object. */
@@ -179,18 +179,27 @@ declare module 'kafkajs/src/network/connection.js' {
     reauthenticationThreshold: number;
   }
 
+  interface RequestQueue {
+    pending: unknown[];
+    push(request: {
+      entry: { correlationId: number; resolve(reply: { payload: Buffer }): void; reject(error: unknown): void };
+      expectResponse: true;
+      sendRequest(): void;
+    }): void;
+    maybeThrottle(throttleMs: number): void;
+    scheduleCheckPendingRequests(): void;
+    destroy(): void;
+  }
+
   export default class Connection {
     constructor(options: ConnectionOptions);
-    clientId: string;
     chunks: Buffer[];
-    bytesBuffered: number;
-    bytesNeeded: number;
-    requestQueue: { pending: unknown[]; scheduleCheckPendingRequests(): void; destroy(): void };
+    requestQueue: RequestQueue;
+    nextCorrelationId(): number;
     connect(): Promise<boolean>;
     setVersions(versions: Versions): void;
     setSupportAuthenticationProtocol(supported: boolean): void;
     authenticate(): Promise<void>;
-    send<Reply>(call: Codec<Reply> & { response: { parse(reply: Reply): Reply } }): Promise<Reply>;
     processData(data: Buffer): void;
   }
 }

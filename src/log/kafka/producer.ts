@@ -1,3 +1,4 @@
+import { recycle } from '../../buffers.ts';
 import type { At, Message, Write } from '../log.ts';
 import { nameOf } from '../rules.ts';
 import type { Cluster } from './cluster.ts';
@@ -62,6 +63,7 @@ export class Producer {
         bytes += batch.bytes.length;
       }
       await this.#cluster.persist(() => this.#deliver(round));
+      for (const batch of round) recycle(batch.bytes);
       queues = queues.filter(({ batches }) => batches.length > 0);
     }
   }

@@ -1,3 +1,4 @@
+import { recycle } from '../../buffers.ts';
 import { type At, DEFAULT_PAGE_BYTES, type Page, type ReadOptions } from '../log.ts';
 import { nameOf, truncated } from '../rules.ts';
 import { Waiters } from '../waiters.ts';
@@ -62,7 +63,11 @@ export class Reader {
       watch.waiters.releaseAll();
     };
     this.#watches.set(key, watch);
-    this.#fetch(at, from, maxBytes, LONG_POLL_MS).then(settle, () => settle('failed'));
+    this.#fetch(at, from, maxBytes, LONG_POLL_MS).then(
+      // Several reads may get this page, so it is not for any of them to release.
+      ({ entries, next, end }) => settle({ entries, next, end }),
+      () => settle('failed'),
+    );
     return watch;
   }
 
@@ -80,6 +85,7 @@ export class Reader {
       throw new Setback('moved', `Kafka at ${cluster.address} is changing the leader of ${nameOf(at)}.`);
     }
     check(partition.errorCode, subject);
-    return decodePage(at, from, maxBytes, partition);
+    const page = await decodePage(at, from, maxBytes, partition);
+    return page.entries.length > 0 ? { ...page, release: () => recycle(partition.batches) } : page;
   }
 }

@@ -12,7 +12,9 @@ export const READ_UNCOMMITTED = 0;
 const READ_COMMITTED = 1;
 const ALL_REPLICAS = -1;
 
-export interface Call<Reply> extends Codec<Reply> {
+export interface Call<Reply> extends Omit<Codec<Reply>, 'request'> {
+  /** A large body is given in parts, which go to the socket as they are. */
+  readonly request: Omit<Codec<Reply>['request'], 'encode'> & { encode: () => Promise<Encoder | Buffer[]> };
   /** How long the broker may hold the request on purpose. */
   readonly heldMs?: number;
   readonly clientId?: string;
@@ -88,13 +90,15 @@ export function produce(
 ): Call<Awaited<ReturnType<typeof produceV7.response.decode>>> {
   const encode = async () => {
     const topics = byTopic(batches, (batch) => batch);
-    const body = new Encoder(batches.reduce((sum, { at, bytes }) => sum + at.topic.length + bytes.length + 16, 256));
-    body.writeString(transactionalId).writeInt16(ALL_REPLICAS).writeInt32(BROKER_TIMEOUT_MS).writeInt32(topics.length);
+    const head = new Encoder(64).writeString(transactionalId).writeInt16(ALL_REPLICAS).writeInt32(BROKER_TIMEOUT_MS);
+    const parts = [head.writeInt32(topics.length).buffer];
     for (const { topic, partitions } of topics) {
-      body.writeString(topic).writeInt32(partitions.length);
-      for (const { at, bytes } of partitions) body.writeInt32(at.partition).writeBytes(bytes);
+      parts.push(new Encoder(32).writeString(topic).writeInt32(partitions.length).buffer);
+      for (const { at, bytes } of partitions) {
+        parts.push(new Encoder(8).writeInt32(at.partition).writeInt32(bytes.length).buffer, bytes);
+      }
     }
-    return body;
+    return parts;
   };
   return { request: { ...produceV7.request, encode }, response: produceV7.response };
 }

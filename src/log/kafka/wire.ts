@@ -1,21 +1,15 @@
 import type { Socket } from 'node:net';
 import KafkajsConnection, { type ConnectionOptions, type Logger } from 'kafkajs/src/network/connection.js';
+import Encoder from 'kafkajs/src/protocol/encoder.js';
+import type { Call } from './requests.ts';
 
-/** Above the largest message. A TLS alert or an HTTP reply, read as a length, is larger still. */
-const MAX_REPLY_BYTES = 256 << 20;
+const CLIENT_ID = 'blockjoin';
 const NEVER_MS = 2 ** 31 - 1;
 
 const ignore = () => {};
 const SILENT: Logger = { namespace: () => SILENT, debug: ignore, info: ignore, warn: ignore, error: ignore };
 
-/** The other end sent something that is not Kafka's protocol. */
-export class Gibberish extends Error {
-  constructor(readonly firstByte: number | undefined) {
-    super('its answer is not in the Kafka protocol');
-  }
-}
-
-/** The connection of kafkajs, which does the framing, SASL and throttling, with its faults mended. */
+/** The connection of kafkajs, which does SASL, correlation and throttling, with its faults mended. */
 export class Wire extends KafkajsConnection {
   declare readonly socket: Socket;
 
@@ -23,6 +17,7 @@ export class Wire extends KafkajsConnection {
     super({
       ...options,
       sasl: options.sasl && { ...options.sasl },
+      clientId: CLIENT_ID,
       logger: SILENT,
       // The socket's owner keeps the time. These timeouts would wake every connection ten times a second.
       enforceRequestTimeout: false,
@@ -39,15 +34,39 @@ export class Wire extends KafkajsConnection {
     };
   }
 
-  /** kafkajs would buffer a reply of any size, and throw from the socket's handler on a malformed one. */
-  override processData(data: Buffer): void {
-    try {
-      super.processData(data);
-      if (this.bytesNeeded > MAX_REPLY_BYTES) throw new RangeError('The reply is too long.');
-    } catch {
-      this.socket.destroy(new Gibberish(data.at(0)));
+  /**
+   * In place of `send`, which copies a request three times, and throws the first error code of a reply without saying
+   * what that was about. Here the reply comes back unjudged.
+   */
+  async ask<Reply>({ request, response, clientId = CLIENT_ID }: Call<Reply>): Promise<Reply> {
+    const { apiKey, apiName, apiVersion } = request;
+    const body = await request.encode();
+    const parts = Array.isArray(body) ? body : [body.buffer];
+    const correlationId = this.nextCorrelationId();
+    const header = new Encoder(32).writeInt32(0).writeInt16(apiKey).writeInt16(apiVersion);
+    const head = header.writeInt32(correlationId).writeString(clientId).buffer;
+    head.writeInt32BE(parts.reduce((sum, { length }) => sum + length, head.length - 4));
+
+    const sendRequest = (): void => {
+      this.socket.cork();
+      for (const part of [head, ...parts]) this.socket.write(part);
+      this.socket.uncork();
+    };
+    const { payload } = await new Promise<{ payload: Buffer }>((resolve, reject) => {
+      const entry = { apiKey, apiName, apiVersion, correlationId, resolve, reject };
+      this.requestQueue.push({ entry, expectResponse: true, sendRequest });
+    });
+    const reply = await response.decode(payload);
+    if (reply instanceof Object && 'clientSideThrottleTime' in reply) {
+      this.requestQueue.maybeThrottle(Number(reply.clientSideThrottleTime));
     }
-    // It keeps an empty view of the last reply, and with that the whole reply.
-    if (this.bytesBuffered === 0) this.chunks = [];
+    return reply;
+  }
+
+  /** Takes one whole reply. */
+  override processData(frame: Buffer): void {
+    super.processData(frame);
+    // It keeps an empty view of the reply, which it would then copy the next one onto.
+    this.chunks = [];
   }
 }
