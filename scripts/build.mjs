@@ -1,9 +1,10 @@
-// Compiles src/ to dist/, and puts the dashboard's files and its chart library beside its code.
+// Compiles src/ to dist/, bundles the command, and puts the dashboard's files and its chart library beside its code.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { bundleCommand } from './bundle.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const page = 'src/ui/page';
@@ -19,6 +20,7 @@ try {
 } catch {
   process.exit(1);
 }
+await bundleCommand(root);
 chmodSync(join(root, 'dist/cli/main.js'), 0o755);
 
 const served = join(root, 'dist/ui/page');

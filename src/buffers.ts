@@ -5,7 +5,7 @@
 
 /** Below this, Node carves buffers out of a slab of its own. */
 const MIN_BYTES = 4096;
-const MAX_SPARE_BYTES = 32 << 20;
+const MAX_SPARE_BYTES = 24 << 20;
 const MAX_SPARES = 256;
 
 const lent = new WeakSet<ArrayBufferLike>();

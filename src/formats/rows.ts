@@ -1,4 +1,3 @@
-import { inspect } from 'node:util';
 import type { Layout } from '../batch.ts';
 import { BlockjoinError, quote } from '../errors.ts';
 import { exampleIdIn, mapBlock } from './block-payloads.ts';
@@ -6,7 +5,7 @@ import { type Field, isListKind, NO_COLUMN } from './fields.ts';
 import { itemsIn, membersIn } from './json-scan.ts';
 import { toJson } from './json-text.ts';
 import { narrow, parseDouble } from './numbers.ts';
-import { BadRecord, type Records, RecordsBuilder, reasonOf } from './records.ts';
+import { BadRecord, reasonOf } from './records.ts';
 import { Scanner, scannerFor } from './scanner.ts';
 import { type Column, columnsOf, type Schema } from './schema.ts';
 import { bytesOf, textOf } from './text.ts';
@@ -18,25 +17,6 @@ export type Value = null | boolean | number | bigint | string | Uint8Array | Dat
 /** A record as a plain object. */
 export interface Row {
   readonly [column: string]: Value | undefined;
-}
-
-/** Records from a program: objects, or encoded `tf.Example`s. `firstIndex` numbers them for their origins. */
-export function recordsOf(rows: readonly (Row | Uint8Array)[], firstIndex: number): Records {
-  const areExamples = rows.length > 0 && rows.every((row) => row instanceof Uint8Array);
-  const records = new RecordsBuilder({ format: areExamples ? 'tfexample' : 'json' }, 'input', 'row');
-  rows.forEach((row, index) => {
-    try {
-      records.add(firstIndex + index, areExamples && row instanceof Uint8Array ? row : jsonPayloadOf(row));
-    } catch (error) {
-      const record = row instanceof Uint8Array ? row : Buffer.from(inspect(row));
-      records.reject(firstIndex + index, record, reasonOf(error));
-    }
-  });
-  return records.build();
-}
-
-function jsonPayloadOf(row: Row | Uint8Array): Buffer {
-  return Buffer.from(toJson(row instanceof Uint8Array ? untypedRow({ format: 'tfexample' }, row) : row));
 }
 
 /** A payload as it is, with no schema: CSV cells are strings, and a feature of one value is that value. */

@@ -14,11 +14,15 @@ export interface Stored<T> {
   readonly timestampMs: number;
 }
 
-/** Reads one partition of a journal by sequence number. Reading in order costs no seek. */
+/**
+ * Reads one partition of a journal by sequence number. Reading in order costs no seek. The bytes of a message's ids and
+ * cells are only good until the reader moves on.
+ */
 export class JournalReader<T extends Numbered> {
   readonly at: At;
   /** Entries that have been fetched, the next one last. */
   #ahead: Entry[] = [];
+  #release: Page['release'];
   #offset = 0;
   /** The sequence number that the reader stands at, once it knows. */
   #next: number | undefined;
@@ -55,7 +59,7 @@ export class JournalReader<T extends Numbered> {
   }
 
   moveTo(offset: number): void {
-    this.#ahead = [];
+    this.#dropPage();
     this.#offset = offset;
     this.#next = undefined;
   }
@@ -64,7 +68,9 @@ export class JournalReader<T extends Numbered> {
   async next(): Promise<Stored<T>> {
     let entry = this.#ahead.pop();
     while (!entry) {
-      const { entries, next, end } = await this.#read();
+      this.#dropPage();
+      const { entries, next, end, release } = await this.#read();
+      this.#release = release;
       if (entries.length === 0 && next >= end) throw this.deleted('what the checkpoint names', end);
       this.#offset = next;
       this.#ahead = entries.toReversed();
@@ -73,6 +79,11 @@ export class JournalReader<T extends Numbered> {
     const message = this.journal.codec.decode(entry.value);
     this.#next = message.sequence + 1;
     return { message, offset: entry.offset, timestampMs: entry.timestampMs };
+  }
+
+  #dropPage(): void {
+    this.#release?.();
+    [this.#ahead, this.#release] = [[], undefined];
   }
 
   /** Retention can take the gap that the reader stands in. If it took a message too, the numbers will show it. */

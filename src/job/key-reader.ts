@@ -24,7 +24,7 @@ export class KeyReader {
     this.#reader = new JournalReader(job, journal, partition);
   }
 
-  /** The batch that holds a row, which a checkpoint says is there. */
+  /** The batch that holds a row, which a checkpoint says is there. It is good until the next call. */
   async batchWith(row: number): Promise<Stored<KeyBatch>> {
     const ahead = this.#current ? row - this.#current.message.firstRow : -1;
     if (ahead < 0 || row - this.#endRow > NEAR_ROWS) await this.#moveNear(row);

@@ -137,6 +137,7 @@ export class Partition {
     const value = Checkpoint.encode(checkpoint);
     transaction.write('manifests', [{ key: CHECKPOINT_KEY, value, contentType: 'application/json' }]);
     await this.writer.commit(transaction.writesTo(this.index));
+    transaction.release();
     this.#state.next({ ...this.state, checkpoint });
   }
 }

@@ -37,10 +37,10 @@ export class RowReader {
     this.#raw = job.at('raw', partition);
   }
 
-  /** The rows around one that a checkpoint says is there. Their records are good until the next call. */
+  /** The rows around one that a checkpoint says is there. They are good until the next call. */
   async around(row: number): Promise<LoadedRows> {
     const { firstRow, keys, span } = (await this.#keys.batchWith(row)).message;
-    if (this.#loaded?.firstRow === firstRow) return this.#loaded;
+    if (this.#loaded?.keys === keys) return this.#loaded;
     this.#loaded = undefined;
     for (const page of this.#passed.splice(0)) page.release?.();
 

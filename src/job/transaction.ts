@@ -1,3 +1,4 @@
+import { recycle } from '../buffers.ts';
 import { BlockjoinError } from '../errors.ts';
 import type { Message, Write } from '../log/log.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
@@ -10,6 +11,7 @@ import type { JobLog } from './job-log.ts';
 /** Changes to a partition that are committed together or not at all. */
 export class Transaction {
   readonly #messages = new Map<HomeTopic, Message[]>();
+  readonly #encoded: Buffer[] = [];
 
   constructor(
     private readonly job: JobLog,
@@ -29,7 +31,9 @@ export class Transaction {
     if (head.ended) throw new BlockjoinError('ILLEGAL_MOVE', `Nothing can follow the end of ${journal.topic}.`);
     const message = make(head.next);
     const { rows, blocks } = journal.covers(message);
-    this.write(journal.topic, [{ key: null, value: journal.codec.encode(message) }]);
+    const value = journal.codec.encode(message);
+    this.#encoded.push(value);
+    this.write(journal.topic, [{ key: null, value }]);
     Object.assign(head, {
       next: head.next + 1,
       rows: head.rows + rows,
@@ -44,6 +48,11 @@ export class Transaction {
 
   writesTo(partition: number): Write[] {
     return [...this.#messages].map(([topic, messages]) => ({ at: this.job.at(topic, partition), messages }));
+  }
+
+  /** For after the commit. */
+  release(): void {
+    this.#encoded.splice(0).forEach(recycle);
   }
 }
 

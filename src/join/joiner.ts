@@ -61,7 +61,7 @@ export interface Joiner<Snapshot = unknown> {
 
   /** The row that the next `feed` of this side must start at. */
   nextRow(role: Role): number;
-  /** Hands over consecutive rows, any number of them. They are not to be changed afterwards. */
+  /** Hands over consecutive rows, any number of them. They are copied. */
   feed(role: Role, batch: Fed): void;
   /** This side has no rows beyond those fed. A snapshot does not record it, so say it again after a restore. */
   end(role: Role): void;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { peerOf, type Role } from '../batch.ts';
+import { concatBytes, concatKeys, peerOf, type Role } from '../batch.ts';
 import type { BitSet } from './bit-set.ts';
 import { type Entry, entryAt } from './entry.ts';
 import { EntryTable } from './entry-table.ts';
@@ -92,7 +92,8 @@ export class OpenSide {
   feed(batch: Fed): void {
     if (batch.ids.length === 0) return;
     this.timeFormat = batch.attributes?.timeFormat ?? this.timeFormat;
-    this.#unread.push({ batch, firstRow: this.fed });
+    const attributes = batch.attributes && { ...batch.attributes, cells: concatBytes([batch.attributes.cells]) };
+    this.#unread.push({ batch: { ...batch, ...concatKeys([batch]), attributes }, firstRow: this.fed });
     this.fed += batch.ids.length;
   }
 

@@ -1,6 +1,6 @@
 import protobuf from 'protobufjs';
 import { z } from 'zod';
-import { asBuffer } from '../batch.ts';
+import { borrow } from '../buffers.ts';
 import { BlockjoinError, messageOf } from '../errors.ts';
 import { protoType } from '../proto.ts';
 
@@ -9,6 +9,7 @@ export const FORMAT_VERSION = 1;
 
 /** Bytes to a checked value and back. The version is the codec's business, so values do not carry it. */
 export interface Codec<T> {
+  /** The caller may recycle the bytes. */
   encode(value: T): Buffer;
   /** @throws `CORRUPT`, or `UNSUPPORTED_VERSION` for what a later release wrote. */
   decode(bytes: Buffer | null): T;
@@ -34,9 +35,11 @@ function encode(type: protobuf.Type, fields: object): Buffer {
   const own = writer;
   // Should encoding fail halfway, that writer is not used again.
   writer = protobuf.Writer.create();
-  const bytes = type.encode(type.fromObject(fields), own).finish();
+  const written = type.encode(type.fromObject(fields), own).finish(true);
+  const bytes = borrow(written.length);
+  bytes.set(written);
   if (bytes.length <= MAX_KEPT_BYTES) writer = own.reset();
-  return asBuffer(bytes);
+  return bytes;
 }
 
 export function jsonCodec<Shape extends z.ZodType<object>>(name: string, shape: Shape): Codec<z.output<Shape>> {

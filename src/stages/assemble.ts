@@ -22,7 +22,7 @@ import { type GatheredBlock, Gathering, type Wanted } from './gather.ts';
 import { schemaOf } from '../job/schema.ts';
 
 /** Blocks that are at hand share a scan up to this many rows, and beyond it while their rows are intermixed. */
-const SHARED_SCAN_ROWS = 16_384;
+const SHARED_SCAN_ROWS = 12_288;
 const MAX_SCAN_ROWS = 16_000_000;
 /** A scan holds all that is wanted of neighbouring rows in memory at once, which only repeats can make much. */
 const MAX_SCAN_REPEATS = 500_000;

@@ -19,7 +19,7 @@ import { acknowledge, paced, step, task, withSignal } from './flow.ts';
 import { logProgress } from './sample.ts';
 
 /** How far staging may run ahead of publishing: this many rows, within these bounds on the number of decisions. */
-const AHEAD = { rows: 131_072, least: 4, most: 128 };
+const AHEAD = { rows: 65_536, least: 4, most: 128 };
 
 const COMPRESSORS = { none: (data: Buffer) => data, gzip: promisify(gzip), zlib: promisify(deflate) };
 

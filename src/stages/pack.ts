@@ -1,4 +1,5 @@
 import { type Batch, type ByteColumn, pickBatch } from '../batch.ts';
+import { recycle } from '../buffers.ts';
 import type { Joinable } from '../formats/join-columns.ts';
 import type { JobLog } from '../job/job-log.ts';
 import type { Write } from '../log/log.ts';
@@ -19,6 +20,13 @@ export function pack(job: JobLog, { batch, partitionKeys, rejects }: Joinable, s
   // The count travels with the records, so a worker's accounts include it.
   writes[0].messages.push(packedMessage(pickBatch(batch, []), schemaChecksum, rejects.length));
   return [...writes, { at: job.at('rejects'), messages: rejects.map(rejectMessage) }];
+}
+
+/** For once they are committed. */
+export function recyclePacked(job: JobLog, writes: readonly Write[]): void {
+  for (const { at, messages } of writes) {
+    if (at.topic === job.topics.home('raw')) for (const { value } of messages) if (value) recycle(value);
+  }
 }
 
 function byPartition(batch: Batch, keys: ByteColumn, partitions: number): Batch[][] {

@@ -16,7 +16,7 @@ import type { Message, Write, Writer } from '../log/log.ts';
 import { InputMark } from '../protocol/bookmarks.ts';
 import { schemaChecksum } from '../protocol/raw.ts';
 import { completion, drain, type Paced, paced, step } from './flow.ts';
-import { pack } from './pack.ts';
+import { pack, recyclePacked } from './pack.ts';
 
 export const STRETCHES_IN_FLIGHT = 8;
 const REJECTS_SHOWN = 5;
@@ -184,6 +184,7 @@ export class Producer {
   async #commit(writer: Writer | undefined, writes: readonly Write[]): Promise<void> {
     if (!writer) return;
     await writer.commit(writes);
+    recyclePacked(this.job, writes);
     await this.#refuseIfOver('whatever landed after that is rejected');
   }
 

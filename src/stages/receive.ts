@@ -9,7 +9,7 @@ import type { Channel } from '../protocol/channels.ts';
 import { MAX_EXCHANGE_BYTES, type Numbered } from '../protocol/messages.ts';
 import { commitTo, drain, paced, step } from './flow.ts';
 
-const PAGES_IN_FLIGHT = 4;
+const PAGES_IN_FLIGHT = 2;
 
 interface Arrivals<T> {
   /** Each entry's message, unless it could not be read. */
@@ -17,6 +17,7 @@ interface Arrivals<T> {
   /** The exchange has lost messages, and reading goes on from this offset. */
   readonly lostBefore?: number;
   readonly caughtUpMs?: number;
+  readonly release?: () => void;
 }
 
 /**
@@ -27,7 +28,10 @@ export function receive<T extends Numbered>(partition: Partition, channel: Chann
   return defer(() =>
     paced((signal) => arrivals(partition, channel, signal), PAGES_IN_FLIGHT).pipe(
       commitTo(partition, acceptor(partition, channel)),
-      step(({ caughtUpMs }) => caughtUpMs && partition.update({ receivedMs: caughtUpMs })),
+      step(({ caughtUpMs, release }) => {
+        release?.();
+        if (caughtUpMs) partition.update({ receivedMs: caughtUpMs });
+      }),
       drain(),
     ),
   );
@@ -52,9 +56,13 @@ async function* arrivals<T extends Numbered>(
 
   for (let from = partition.checkpoint.inboxes[channel.topic].offset; !signal.aborted; ) {
     try {
-      for await (const { entries, next, end } of followPages(job.exchange, at, from, signal)) {
+      for await (const { entries, next, end, release } of followPages(job.exchange, at, from, signal)) {
         const caughtUpMs = next >= end ? Date.now() : undefined;
-        yield { entries: entries.map((entry) => ({ offset: entry.offset, message: read(entry) })), caughtUpMs };
+        yield {
+          entries: entries.map((entry) => ({ offset: entry.offset, message: read(entry) })),
+          caughtUpMs,
+          release,
+        };
       }
     } catch (error) {
       if (!hasCode(error, 'TRUNCATED')) throw error;

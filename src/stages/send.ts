@@ -1,8 +1,8 @@
 import { distinctUntilChanged, map, type Observable, switchMap } from 'rxjs';
+import { recycle } from '../buffers.ts';
 import { hasCode } from '../errors.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import type { Partition } from '../job/partition.ts';
-import type { Message } from '../log/log.ts';
 import type { Channel } from '../protocol/channels.ts';
 import type { Numbered } from '../protocol/messages.ts';
 import { drain, paced, step } from './flow.ts';
@@ -22,7 +22,11 @@ export function send<T extends Numbered>(partition: Partition, channel: Channel<
     distinctUntilChanged(),
     switchMap(() =>
       paced((signal) => unsent(partition, channel, signal), 2).pipe(
-        step((messages) => job.exchange.append(job.exchangeAt(channel.topic, index), messages)),
+        step(async (values) => {
+          const messages = values.map((value) => ({ key: null, value }));
+          await job.exchange.append(job.exchangeAt(channel.topic, index), messages);
+          values.forEach(recycle);
+        }),
         drain(),
       ),
     ),
@@ -33,7 +37,7 @@ async function* unsent<T extends Numbered>(
   partition: Partition,
   channel: Channel<T>,
   signal: AbortSignal,
-): AsyncGenerator<Message[]> {
+): AsyncGenerator<Buffer[]> {
   const { outbox, topic } = channel;
   const reader = new JournalReader(partition.job, outbox, partition.index);
   const written = (): number => partition.checkpoint.heads[outbox.topic].next;
@@ -41,11 +45,11 @@ async function* unsent<T extends Numbered>(
   for (let sequence = 0; ; ) {
     await partition.until(() => written() > Math.max(sequence, wanted()), signal);
     sequence = Math.max(sequence, wanted());
-    const messages: Message[] = [];
+    const values: Buffer[] = [];
     try {
       for (let bytes = 0; sequence < written() && bytes < APPEND_BYTES; sequence++) {
         const value = outbox.codec.encode(channel.crossing((await reader.get(sequence)).message));
-        messages.push({ key: null, value });
+        values.push(value);
         bytes += value.length;
       }
     } catch (error) {
@@ -54,6 +58,6 @@ async function* unsent<T extends Numbered>(
       if (wanted() <= sequence || !hasCode(error, 'TRUNCATED')) throw error;
       continue;
     }
-    if (messages.length > 0) yield messages;
+    if (values.length > 0) yield values;
   }
 }

@@ -78,13 +78,15 @@ export class MemoryLog implements Log {
     const { entries: held, start, end } = this.#partition(at);
     if (from < start || from > end) throw truncated(at, from, { start, end });
     const entries: Entry[] = [];
+    // Whoever still has a view of a page that it released finds rubbish there.
+    const release = () => entries.forEach(({ key, value }) => [key, value].forEach((bytes) => bytes?.fill(0xdd)));
     let bytes = 0;
     for (const entry of held.slice(held.findLastIndex(({ offset }) => offset < from) + 1)) {
-      if (entries.length > 0 && bytes >= maxBytes) return { entries, next: entry.offset, end };
+      if (entries.length > 0 && bytes >= maxBytes) return { entries, next: entry.offset, end, release };
       entries.push({ ...entry, ...copyOf(entry) });
       bytes += sizeOf(entry);
     }
-    return { entries, next: end, end };
+    return { entries, next: end, end, ...(entries.length > 0 && { release }) };
   }
 
   async bounds(at: At): Promise<Bounds> {

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Database } from 'lmdb';
+import { borrow, recycle } from '../../buffers.ts';
 import { BlockjoinError } from '../../errors.ts';
 import type { At, Bounds, Entry, Page, Topic, Write } from '../log.ts';
 import { keyToCompactBy, nameOf, notFound, sizeOf, truncated } from '../rules.ts';
@@ -56,14 +57,15 @@ export class Topics {
     if (from < start || from > end) throw truncated(at, from, { start, end });
 
     const entries: Entry[] = [];
+    const release = (): void => entries.forEach(({ value }) => value && recycle(value));
     let bytes = 0;
     for (const { key: place, value: envelope } of this.#envelopes.getRange(between(at, from, end))) {
-      if (entries.length > 0 && bytes >= maxBytes) return { entries, next: place[2], end };
+      if (entries.length > 0 && bytes >= maxBytes) return { entries, next: place[2], end, release };
       const entry = this.#entry(place, envelope);
       entries.push(entry);
       bytes += sizeOf(entry) + ENTRY_OVERHEAD_BYTES;
     }
-    return { entries, next: end, end };
+    return entries.length > 0 ? { entries, next: end, end, release } : { entries, next: end, end };
   }
 
   create({ name, partitions, compacted = false }: Topic): void {
@@ -107,12 +109,12 @@ export class Topics {
 
   #entry(place: Place, [timestampMs, key, contentType, hasValue]: Envelope): Entry {
     const [topic, partition, offset] = place;
-    // LMDB hangs its own fields on a large buffer; a view of it is a plain one.
-    const value = hasValue ? this.#values.getBinary(place)?.subarray() : null;
-    if (value === undefined) {
+    const stored = hasValue ? this.#values.getBinaryFast(place) : null;
+    if (stored === undefined) {
       const where = `offset ${offset} of ${nameOf({ topic, partition })}`;
       throw new BlockjoinError('CORRUPT', `The log at ${this.#address} has lost the value at ${where}.`);
     }
+    const value = stored && borrowedCopy(stored);
     return { key, value, contentType: contentType ?? undefined, offset, timestampMs };
   }
 
@@ -127,6 +129,13 @@ export class Topics {
     this.#envelopes.removeSync(place);
     this.#values.removeSync(place);
   }
+}
+
+/** What LMDB gives is only good until its next read, and may be a longer buffer than its `length` says. */
+function borrowedCopy(stored: Buffer): Buffer {
+  const copy = borrow(stored.length);
+  copy.set(stored.subarray(0, copy.length));
+  return copy;
 }
 
 function between({ topic, partition }: At, from: number, to: number): { start: Place; end: Place } {
