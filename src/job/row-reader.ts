@@ -4,7 +4,7 @@ import type { At, Entry, Page } from '../log/log.ts';
 import { nameOf } from '../log/rules.ts';
 import { KEYS } from '../protocol/journals.ts';
 import type { RawSpan } from '../protocol/messages.ts';
-import { unpack } from '../protocol/raw.ts';
+import { type RawRun, recycleRuns, unpack } from '../protocol/raw.ts';
 import type { Job } from './job.ts';
 import { KeyReader } from './key-reader.ts';
 import { RAW_PAGE_BYTES } from './reading.ts';
@@ -27,6 +27,7 @@ export class RowReader {
   #page = NO_PAGE;
   /** Earlier pages that `#loaded` may have views of. */
   #passed: Page[] = [];
+  #runs: RawRun[] = [];
   #loaded: LoadedRows | undefined;
 
   constructor(
@@ -41,14 +42,13 @@ export class RowReader {
   async around(row: number): Promise<LoadedRows> {
     const { firstRow, keys, span } = (await this.#keys.batchWith(row)).message;
     if (this.#loaded?.keys === keys) return this.#loaded;
-    this.#loaded = undefined;
-    for (const page of this.#passed.splice(0)) page.release?.();
+    await this.#unpack(span);
 
     const runs: LoadedRows['runs'][number][] = [];
     const places: number[] = [];
     const skipped = new Set(span?.skipped);
     let position = 0;
-    for (const run of unpack(span ? await this.#entriesOf(span) : [], this.job.party.messageFormat)) {
+    for (const run of this.#runs) {
       for (let place = 0; place < run.payloads.length; place++, position++) {
         if (skipped.size > 0 && skipped.has(position)) continue;
         runs.push(run);
@@ -64,13 +64,33 @@ export class RowReader {
     return this.#loaded;
   }
 
+  async #unpack(span: RawSpan | null): Promise<void> {
+    this.#loaded = undefined;
+    recycleRuns(this.#runs.splice(0));
+    this.#releasePassed();
+    if (!span) return;
+    this.#runs = unpack(await this.#entriesOf(span), this.job.party.messageFormat);
+    if (this.#runs.some(({ packed }) => packed)) return;
+    // The runs are copies, so a page that holds nothing further can go at once.
+    if (countBelow(this.#page.entries, span.to) === this.#page.entries.length) this.#passPage();
+    this.#releasePassed();
+  }
+
+  #passPage(): void {
+    this.#passed.push(this.#page);
+    this.#page = NO_PAGE;
+  }
+
+  #releasePassed(): void {
+    for (const page of this.#passed.splice(0)) page.release?.();
+  }
+
   async #entriesOf({ from, to }: RawSpan): Promise<Entry[]> {
     const parts: Entry[][] = [];
     for (let offset = from; offset < to; offset = this.#page.next) {
       if (offset < this.#page.from || offset >= this.#page.next) {
-        if (parts.length > 0) this.#passed.push(this.#page);
-        else this.#page.release?.();
-        this.#page = NO_PAGE;
+        this.#passPage();
+        if (parts.length === 0) this.#releasePassed();
         const page = await this.job.log.read(this.#raw, offset, { waitMs: 1000, maxBytes: RAW_PAGE_BYTES });
         if (offset >= page.end) break;
         this.#page = { ...page, from: offset };

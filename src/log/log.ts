@@ -35,7 +35,7 @@ export interface Page {
   readonly next: number;
   /** The partition's end when it was read, open transactions included. `next >= end` means caught up. */
   readonly end: number;
-  /** Lets the log use the entries' memory again. A reader of much data calls it, once, when it has no view left. */
+  /** Lets the log use the entries' memory again. A reader of much data calls it, once, when it has done with them. */
   readonly release?: () => void;
 }
 

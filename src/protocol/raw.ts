@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type Batch, ByteColumn, ByteColumnBuilder, type Keys, type Layout } from '../batch.ts';
+import { type Batch, ByteColumn, type Keys, type Layout } from '../batch.ts';
+import { borrow, recycle } from '../buffers.ts';
 import { hasCode, messageOf } from '../errors.ts';
 import { layout, type Records } from '../formats/records.ts';
 import type { Schema } from '../formats/schema.ts';
@@ -70,6 +71,11 @@ export function unpack(entries: readonly Entry[], fallback: MessageFormat): RawR
   return runs;
 }
 
+/** Gives back what `unpack` borrowed. The payloads of a packed batch are a view of its entry; the others are copies. */
+export function recycleRuns(runs: readonly RawRun[]): void {
+  for (const { packed, payloads } of runs) if (!packed) recycle(payloads.bytes);
+}
+
 export function recordsOfRun({ layout, payloads, offsets, packed }: RawRun, { topic, partition }: At): Records {
   const origin = (at: number): string =>
     `${topic} partition ${partition} offset ${packed ? `${offsets[0]} record ${at}` : offsets[at]}`;
@@ -77,9 +83,16 @@ export function recordsOfRun({ layout, payloads, offsets, packed }: RawRun, { to
 }
 
 function gatherSingles(entries: readonly Entry[], format: MessageFormat): RawRun {
-  const payloads = new ByteColumnBuilder(entries.reduce((sum, { value }) => sum + (value?.length ?? 0), 0));
-  for (const { value } of entries) payloads.push(value ?? Buffer.alloc(0));
-  return { layout: { format }, payloads: payloads.build(), offsets: entries.map(({ offset }) => offset) };
+  const ends = new Uint32Array(entries.length);
+  const offsets: number[] = [];
+  let size = 0;
+  for (let at = 0; at < entries.length; at++) {
+    ends[at] = size += entries[at].value?.length ?? 0;
+    offsets.push(entries[at].offset);
+  }
+  const payloads = new ByteColumn(borrow(size), ends);
+  entries.forEach(({ value }, at) => value && payloads.bytes.set(value, payloads.start(at)));
+  return { layout: { format }, payloads, offsets };
 }
 
 function unpackBatch({ value, offset }: Entry): RawRun {

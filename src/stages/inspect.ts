@@ -8,11 +8,11 @@ import type { Records, Reject } from '../formats/records.ts';
 import type { Schema } from '../formats/schema.ts';
 import { timeKindOf } from '../formats/time-units.ts';
 import type { Partition } from '../job/partition.ts';
-import type { Entry } from '../log/log.ts';
+import type { Page } from '../log/log.ts';
 import { partitionOf } from '../log/partitioner.ts';
 import type { ValueCounts } from '../protocol/breakdowns.ts';
 import type { Attributes, RawSpan } from '../protocol/messages.ts';
-import { type RawRun, recordsOfRun, schemaChecksum, unpack } from '../protocol/raw.ts';
+import { type RawRun, recordsOfRun, recycleRuns, schemaChecksum, unpack } from '../protocol/raw.ts';
 import { rejectAll } from '../protocol/rejects.ts';
 import { streamSchema } from '../job/schema.ts';
 
@@ -44,8 +44,8 @@ interface Sorted {
   readonly rejects: readonly Reject[];
 }
 
-/** Sorts the records of some raw entries into those that get a row and those that are rejected. */
-export async function inspect(partition: Partition, entries: readonly Entry[], cut: number): Promise<Inspection> {
+/** Sorts the records of a raw page into those that get a row and those that are rejected. It uses the page up. */
+export async function inspect(partition: Partition, { entries, release }: Page, cut: number): Promise<Inspection> {
   const { job, index } = partition;
   const timely = entries.filter(({ offset }) => offset < cut);
   const runs = unpack(timely, job.party.messageFormat);
@@ -86,7 +86,13 @@ export async function inspect(partition: Partition, entries: readonly Entry[], c
         }
       : undefined;
   const rejectedEarlier = [...runs, ...late].reduce((sum, { packed }) => sum + (packed?.rejected ?? 0), 0);
-  return { accepted, rejects: rejects.flat(), rejectedEarlier };
+  const inspection = { accepted, rejects: rejects.flat(), rejectedEarlier };
+  // Of all that was found, only a reject is a view of the records.
+  if (inspection.rejects.length === 0) {
+    recycleRuns(runs);
+    release?.();
+  }
+  return inspection;
 }
 
 /** @param schema The job's, or why it has none yet. */

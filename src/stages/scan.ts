@@ -34,7 +34,7 @@ type Scanned = Omit<Stretch, 'page'> & Pick<Page, 'next'> & Inspection;
  */
 export function scan(partition: Partition): Observable<never> {
   return paced((signal) => stretches(partition, signal), PAGES_IN_FLIGHT).pipe(
-    step((stretch) => lookInto(partition, stretch)),
+    step(async ({ page, ...rest }) => ({ ...rest, next: page.next, ...(await inspect(partition, page, rest.cut)) })),
     commitTo(partition, record),
     step(({ caughtUpMs }) => caughtUpMs && partition.update({ scannedMs: caughtUpMs })),
     drain(),
@@ -70,13 +70,6 @@ function shortened(page: Page): Page {
   let bytes = 0;
   const count = page.entries.findIndex(({ value }, at) => (bytes += value?.length ?? 0) > MAX_STRETCH_BYTES && at > 0);
   return count < 0 ? page : { ...page, entries: page.entries.slice(0, count), next: page.entries[count].offset };
-}
-
-async function lookInto(partition: Partition, { page, ...stretch }: Stretch): Promise<Scanned> {
-  const inspection = await inspect(partition, page.entries, stretch.cut);
-  // Of all that was found, only a reject is a view of the page.
-  if (inspection.rejects.length === 0) page.release?.();
-  return { ...stretch, next: page.next, ...inspection };
 }
 
 function record({ next, last, cut, caughtUpMs, accepted, rejects, rejectedEarlier }: Scanned): Change {

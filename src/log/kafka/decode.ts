@@ -13,7 +13,12 @@ const MAX_PAGE_ENTRIES = 1 << 16;
 const MAX_PAGE_GROWTH = 4;
 
 /** The committed entries of a fetch, from `from` on. */
-export async function decodePage(at: At, from: number, maxBytes: number, fetched: Fetched): Promise<Page> {
+export async function decodePage(
+  at: At,
+  from: number,
+  maxBytes: number,
+  fetched: Fetched,
+): Promise<Page & { entries: Entry[] }> {
   const isData = dataFilter(fetched.aborted);
   const entries: Entry[] = [];
   let next = from;

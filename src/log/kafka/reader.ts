@@ -86,6 +86,11 @@ export class Reader {
     }
     check(partition.errorCode, subject);
     const page = await decodePage(at, from, maxBytes, partition);
-    return page.entries.length > 0 ? { ...page, release: () => recycle(partition.batches) } : page;
+    const release = (): void => {
+      // Thousands of small entries are dear to the collector for as long as anyone keeps the page.
+      page.entries.length = 0;
+      recycle(partition.batches);
+    };
+    return page.entries.length > 0 ? { ...page, release } : page;
   }
 }

@@ -4,12 +4,17 @@ import { CONTENT_TYPE } from './batch-layout.ts';
 /** Reads the records of one batch in turn. Keys and values are views of the batch, not copies. */
 export class RecordCursor {
   readonly #bytes: Buffer;
+  /** Asking `#bytes` for these would cost as much as making a view. */
+  readonly #memory: ArrayBufferLike;
+  readonly #memoryOffset: number;
   #at = 0;
   /** Neighbours nearly always have the same content type, and comparing is cheaper than decoding. */
   #lastType: { bytes: Buffer; text: string } | undefined;
 
   constructor(bytes: Buffer) {
     this.#bytes = bytes;
+    this.#memory = bytes.buffer;
+    this.#memoryOffset = bytes.byteOffset;
   }
 
   /** @param appendedMs The broker's time, on a topic that keeps that in place of the producer's. */
@@ -44,7 +49,7 @@ export class RecordCursor {
 
   #view(): Buffer | null {
     const length = this.#skip();
-    return length < 0 ? null : this.#bytes.subarray(this.#at - length, this.#at);
+    return length < 0 ? null : Buffer.from(this.#memory, this.#memoryOffset + this.#at - length, length);
   }
 
   #skipAndMatch(expected: Buffer): boolean {
