@@ -8,6 +8,7 @@ import type { Page } from '../log/log.ts';
 import { addToTally } from '../protocol/breakdowns.ts';
 import { KEYS } from '../protocol/journals.ts';
 import { rejectMessage } from '../protocol/rejects.ts';
+import { sleep } from '../waiting.ts';
 import { commitTo, drain, paced, step } from './flow.ts';
 import { type Inspection, inspect } from './inspect.ts';
 
@@ -15,6 +16,11 @@ const PAGES_IN_FLIGHT = 4;
 /** A compressed page can unpack to far more than was asked for. This keeps its batch of keys small. */
 const MAX_STRETCH_BYTES = 8 << 20;
 const OPEN_TRANSACTION_WAIT_MS = 500;
+/**
+ * A stretch costs the two parties some twenty requests, however few records it has. So a scan that has caught up with
+ * a live input lets records gather for this share of `blocks.interval`, within a limit.
+ */
+const GATHERING = { share: 0.25, maxMs: 250 };
 
 interface Stretch {
   readonly page: Page;
@@ -48,6 +54,7 @@ async function* stretches({ job, index, checkpoint }: Partition, signal: AbortSi
   let end: number | undefined;
 
   const beforeCut = job.ledger.signalWhen(({ finishing }) => finishing === true, signal);
+  const gatherMs = Math.min(GATHERING.share * job.settings.blocks.interval, GATHERING.maxMs);
 
   for (let waitMs = 0; !signal.aborted; ) {
     const knewOfCut = job.ledger.facts.finishing === true;
@@ -59,7 +66,9 @@ async function* stretches({ job, index, checkpoint }: Partition, signal: AbortSi
     if (knewOfCut) end ??= Math.max(cut, page.end);
 
     const last: boolean = !hasEnded && end !== undefined && page.next >= end;
-    yield { page, cut, last, caughtUpMs: page.next >= page.end ? Date.now() : undefined };
+    const caughtUpMs = page.next >= page.end ? Date.now() : undefined;
+    yield { page, cut, last, caughtUpMs };
+    if (caughtUpMs && page.next > offset) await sleep(Math.max(0, caughtUpMs + gatherMs - Date.now()), beforeCut);
     offset = page.next;
     hasEnded ||= last;
     waitMs = cut === Infinity || hasEnded ? IDLE_WAIT_MS : end === undefined ? 0 : OPEN_TRANSACTION_WAIT_MS;
