@@ -1,6 +1,6 @@
 // Prints the tables of docs/window.md:  npx tsx bench/recall.ts [FOLDER]
 // FOLDER, or BLOCKJOIN_CONFORMANCE_DIR, holds the reference workloads. Without it their table is left out.
-import { byRole } from '../src/batch.ts';
+import { byRole } from '../src/roles.ts';
 import { DEFAULT_WINDOW } from '../src/join/window-options.ts';
 import { readRecallTable, readWorkload } from '../test/conformance/recall-table.ts';
 import { drive, ROUGH } from '../test/join/drive.ts';

@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { stringify } from 'yaml';
-import { ROLES } from '../src/batch.ts';
+import { ROLES } from '../src/roles.ts';
 import { loadPipeline, openParty, Tracker } from '../src/index.ts';
 import { softwareVersion } from '../src/version.ts';
 import { sleep } from '../src/waiting.ts';

@@ -1,4 +1,4 @@
-export type { Role } from './batch.ts';
+export type { Role } from './roles.ts';
 export type { DataBlockMeta } from './blocks/meta.ts';
 export { loadPipeline } from './config/file.ts';
 export { definePipeline, type Pipeline } from './config/pipeline.ts';

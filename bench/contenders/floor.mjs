@@ -1,5 +1,6 @@
 // The floor: blockjoin's Kafka client fetches a raw topic and writes the payloads to a file, and does nothing else.
 import { openSync, writeFileSync } from 'node:fs';
+import { RAW_PAGE_BYTES } from '../../dist/job/reading.js';
 import { openLog } from '../../dist/log/open.js';
 import { unpack } from '../../dist/protocol/raw.js';
 
@@ -9,8 +10,9 @@ const file = openSync(path, 'w');
 
 async function copy(at) {
   for (let from = 0, { end } = await log.bounds(at); from < end; ) {
-    const { entries, next } = await log.read(at, from, { waitMs: 500 });
+    const { entries, next, release } = await log.read(at, from, { waitMs: 500, maxBytes: RAW_PAGE_BYTES });
     for (const { payloads } of unpack(entries, 'tfexample')) writeFileSync(file, payloads.bytes);
+    release?.();
     from = next;
   }
 }

@@ -1,4 +1,4 @@
-import { ROLES } from '../../src/batch.ts';
+import { ROLES } from '../../src/roles.ts';
 import { loadPipeline } from '../../src/config/file.ts';
 import { withJob } from '../../src/job/job.ts';
 import { checkBlocks } from '../rig/checks.ts';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { byRole, ROLES, type Role } from '../../src/batch.ts';
+import { byRole, ROLES, type Role } from '../../src/roles.ts';
 import { loadPipeline } from '../../src/config/file.ts';
 import { openParty } from '../../src/worker/party.ts';
 import { singleInput } from '../contenders/workers.ts';
@@ -14,18 +14,27 @@ import { judge, type Verdict } from './verdict.ts';
 const INTERVAL_SECONDS = 1;
 const TARGET_SECONDS = INTERVAL_SECONDS + 1;
 const TICK_MS = 50;
+/** How long new workers take to compile their code and work off what came meanwhile. */
+const WARM_UP_SECONDS = 8;
 
 export async function latency(rig: Rig): Promise<Verdict[]> {
   const fullLoad = await singleInput(rig);
   const perSecond = fullLoad.records / fullLoad.seconds / 2;
   const p99s = await rig.repeat('Latency', () => stream(rig, perSecond / ROLES.length));
   const load = `${Math.round(perSecond).toLocaleString('en')} records a second`;
-  return [judge(`Record to consumer, p99, at ${load}`, median(p99s), 'at most', TARGET_SECONDS, 's')];
+  const verdict = (name: string, phase: keyof Delays) =>
+    judge(name, median(p99s.map((each) => each[phase])), 'at most', TARGET_SECONDS, 's');
+  return [
+    verdict(`Record to consumer, p99, at ${load}`, 'warm'),
+    verdict(`The same, in the first ${WARM_UP_SECONDS} s of new workers`, 'cold'),
+  ];
 }
 
-/** @returns The 99th percentile, in seconds, from a pair's later record to its block at the later consumer. */
-async function stream(rig: Rig, perSecond: number): Promise<number> {
-  const workload = new Workload(5 * Math.ceil((perSecond * rig.size.watchSeconds) / 5));
+/** The 99th percentile, in seconds, from a pair's later record to its block at the later consumer. */
+type Delays = Record<'cold' | 'warm', number>;
+
+async function stream(rig: Rig, perSecond: number): Promise<Delays> {
+  const workload = new Workload(5 * Math.ceil((perSecond * (WARM_UP_SECONDS + rig.size.watchSeconds)) / 5));
   const orders = byRole((role) => workload.order(role));
   const job = await rig.newJob({ blocks: { interval: `${INTERVAL_SECONDS}s` } });
   const workers = await job.startWorkers();
@@ -58,10 +67,12 @@ async function stream(rig: Rig, perSecond: number): Promise<number> {
   await Promise.all([...ROLES.map(send), ...ROLES.map(consume), ...workers.map((worker) => worker.output())]);
   checkBlocks(workload, job.out);
   await job.remove();
-  const delaysMs = arrivedMs
-    .map((atMs, example) => atMs - dueMs[example])
-    .filter((_, example) => arrivedMs[example] > 0)
-    .sort();
-  assert.equal(delaysMs.length, workload.pairs, 'The consumers missed pairs.');
-  return delaysMs[Math.floor(0.99 * delaysMs.length)] / 1000;
+  const paired = Uint32Array.from(arrivedMs.keys()).filter((example) => arrivedMs[example] > 0);
+  assert.equal(paired.length, workload.pairs, 'The consumers missed pairs.');
+  const p99 = (isWarm: boolean): number => {
+    const examples = paired.filter((example) => dueMs[example] >= startMs + WARM_UP_SECONDS * 1000 === isWarm);
+    const delaysMs = Float64Array.from(examples, (example) => arrivedMs[example] - dueMs[example]).sort();
+    return delaysMs[Math.floor(0.99 * delaysMs.length)] / 1000;
+  };
+  return { cold: p99(false), warm: p99(true) };
 }

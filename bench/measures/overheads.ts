@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ROLES } from '../../src/batch.ts';
+import { ROLES } from '../../src/roles.ts';
 import { checkBlocks } from '../rig/checks.ts';
 import { blockjoin, Child, until } from '../rig/child.ts';
 import { median, startMeter } from '../rig/meter.ts';
@@ -10,6 +10,8 @@ import { judge, type Verdict } from './verdict.ts';
 /* What blockjoin costs when it has nothing to do. */
 
 const START_UP_RUNS = 15;
+/** When a process goes quiet, V8 shrinks its heap with a few full collections. That happens once. */
+const SETTLING_MS = 20_000;
 
 /** The busier of the two parties' workers, once they have joined all that has come and the job is still open. */
 export async function idle(rig: Rig): Promise<Verdict[]> {
@@ -18,6 +20,7 @@ export async function idle(rig: Rig): Promise<Verdict[]> {
   const workers = await job.startWorkers();
   await Promise.all(ROLES.map((role) => job.start(role, 'produce', rig.tfRecords(workload, role)).output()));
   await until('every pair is in a block', async () => (await job.summary()).pairs === workload.pairs, 250);
+  await sleep(SETTLING_MS);
 
   const shares = await rig.repeat('Idle', async () => {
     const meters = workers.map((worker) => startMeter([worker]));

@@ -1,4 +1,4 @@
-import type { Role } from '../../src/batch.ts';
+import type { Role } from '../../src/roles.ts';
 import type { At, Log, Message } from '../../src/log/log.ts';
 import { partitionOf } from '../../src/log/partitioner.ts';
 import { idOf, RECORD_BYTES, type Workload } from './workload.ts';

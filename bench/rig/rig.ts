@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Broker } from '../../scripts/kafka/broker.ts';
-import type { Role } from '../../src/batch.ts';
+import type { Role } from '../../src/roles.ts';
 import type { PipelineSpec } from '../../src/config/spec.ts';
 import type { Log } from '../../src/log/log.ts';
 import { openLog } from '../../src/log/open.ts';

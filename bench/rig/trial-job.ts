@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { ROLES, type Role } from '../../src/batch.ts';
+import { ROLES, type Role } from '../../src/roles.ts';
 import { loadPipeline } from '../../src/config/file.ts';
 import type { PipelineSpec } from '../../src/config/spec.ts';
 import type { At, Entry, Log } from '../../src/log/log.ts';

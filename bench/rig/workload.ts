@@ -1,5 +1,6 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
-import { ByteWriter, type Role } from '../../src/batch.ts';
+import { ByteWriter } from '../../src/bytes.ts';
+import type { Role } from '../../src/roles.ts';
 import { ExampleBuilder } from '../../src/formats/example-builder.ts';
 import { closeFrame, openFrame } from '../../src/formats/tfrecord.ts';
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { killChildren, until } from '../../bench/rig/child.ts';
 import { TrialJob } from '../../bench/rig/trial-job.ts';
 import { hash, Workload } from '../../bench/rig/workload.ts';
-import { ROLES, type Role } from '../../src/batch.ts';
+import { ROLES, type Role } from '../../src/roles.ts';
 import { hasCode } from '../../src/errors.ts';
 import { openLog } from '../../src/log/open.ts';
 import type { Broker } from '../kafka/broker.ts';

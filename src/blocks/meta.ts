@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { type ByteColumn, ByteWriter, putBytes } from '../batch.ts';
+import type { ByteColumn } from '../batch.ts';
+import { ByteWriter, putBytes } from '../bytes.ts';
 import { closeFrame, openFrame } from '../formats/tfrecord.ts';
 import { type BlockName, blockIdOf } from './names.ts';
 

@@ -9,7 +9,7 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { asBuffer } from '../batch.ts';
+import { asBuffer } from '../bytes.ts';
 import { BlockjoinError, messageOf, quote } from '../errors.ts';
 import type { Move, S3Settings, Store } from './store.ts';
 

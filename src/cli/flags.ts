@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { ROLES, type Role } from '../batch.ts';
+import { ROLES, type Role } from '../roles.ts';
 import { BROKER_PATTERN } from '../log/kafka/settings.ts';
 
 /* The flags that several commands share. */

@@ -1,4 +1,4 @@
-import { ROLES, type Role } from '../batch.ts';
+import { ROLES, type Role } from '../roles.ts';
 import type { ValueStats } from '../protocol/breakdowns.ts';
 import { joinRateOf } from '../protocol/manifest.ts';
 import type { Summary } from '../reports/summary.ts';

@@ -1,4 +1,4 @@
-import { ROLES, type Role } from '../batch.ts';
+import { ROLES, type Role } from '../roles.ts';
 import { quote } from '../errors.ts';
 import { MAX_CELLS } from '../formats/cells.ts';
 import type { JoinColumns } from '../formats/join-columns.ts';

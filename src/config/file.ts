@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { LineCounter, parseDocument } from 'yaml';
-import { ROLES } from '../batch.ts';
+import { ROLES } from '../roles.ts';
 import { BlockjoinError, hasCode, messageOf } from '../errors.ts';
 import { checkPipeline, type Pipeline } from './pipeline.ts';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ROLES, type Role } from '../batch.ts';
+import { ROLES, type Role } from '../roles.ts';
 import { BlockjoinError, messageOf, quote } from '../errors.ts';
 import type { RecordRules } from '../formats/schema.ts';
 import { DEFAULT_WINDOW } from '../join/window-options.ts';

@@ -1,5 +1,5 @@
 import { printable } from '../errors.ts';
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { formatExpression } from '../join/expression.ts';
 import type { Settings } from './pipeline.ts';
 import type { PartySettings } from './spec.ts';

@@ -1,4 +1,5 @@
-import { type ByteColumn, type ByteWriter, MAX_ID_BYTES } from '../batch.ts';
+import { type ByteColumn, MAX_ID_BYTES } from '../batch.ts';
+import type { ByteWriter } from '../bytes.ts';
 
 /*
  * A record's cells are its values in the columns that a join expression names. Each is a uint16 length and that many

@@ -1,4 +1,5 @@
-import { ByteWriter, type Layout } from '../batch.ts';
+import type { Layout } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import { writeByte, writeCell } from './csv.ts';
 import { firstStringIn } from './example-scan.ts';
 import { type Field, isListKind } from './fields.ts';

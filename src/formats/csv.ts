@@ -1,7 +1,7 @@
 // papaparse splits rows as fast, but into strings that would have to be encoded again. It also takes one kind of line
 // ending for a whole file, and cannot say on which line a row is.
 
-import type { ByteWriter } from '../batch.ts';
+import type { ByteWriter } from '../bytes.ts';
 import type { Field } from './fields.ts';
 import { MAX_COLUMNS } from './limits.ts';
 import { COMMA, CR, LF, QUOTE, SPACE, TAB } from './text.ts';

@@ -1,4 +1,4 @@
-import { ByteWriter } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import type { ListKind } from './fields.ts';
 import { FIELD_1, FIELD_2, FIELD_3, FLOAT_BYTES, fieldSize, putFieldHead, writeFieldHead, writeInt64 } from './wire.ts';
 

@@ -1,4 +1,5 @@
-import type { ByteWriter, Layout } from '../batch.ts';
+import type { Layout } from '../batch.ts';
+import type { ByteWriter } from '../bytes.ts';
 import { ExampleBuilder } from './example-builder.ts';
 import { enterName } from './example-scan.ts';
 import type { Field, Fields } from './fields.ts';

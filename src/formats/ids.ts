@@ -1,4 +1,5 @@
-import { ByteWriter, MAX_ID_BYTES } from '../batch.ts';
+import { MAX_ID_BYTES } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import { quote } from '../errors.ts';
 import { firstIntegerIn, firstStringIn } from './example-scan.ts';
 import { type Field, type Fields, isListKind } from './fields.ts';

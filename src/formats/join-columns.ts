@@ -1,4 +1,5 @@
-import { type Batch, type ByteColumn, ByteColumnBuilder, ByteWriter, pickBatch } from '../batch.ts';
+import { type Batch, type ByteColumn, ByteColumnBuilder, pickBatch } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import { quote } from '../errors.ts';
 import type { Admitted } from './admit.ts';
 import { MAX_CELL_BYTES, writeCells } from './cells.ts';

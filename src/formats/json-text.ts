@@ -1,4 +1,4 @@
-import { asBuffer } from '../batch.ts';
+import { asBuffer } from '../bytes.ts';
 import { binaryToJson } from './json-scan.ts';
 import { MAX_NESTING } from './limits.ts';
 import { BadRecord } from './records.ts';

@@ -1,4 +1,5 @@
-import type { ByteWriter, Layout } from '../batch.ts';
+import type { Layout } from '../batch.ts';
+import type { ByteWriter } from '../bytes.ts';
 import { CsvRowEncoder } from './csv-row-encoder.ts';
 import { ExampleRowEncoder } from './example-row-encoder.ts';
 import type { Schema } from './schema.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { basename, dirname, extname, join } from 'node:path';
-import { ByteWriter } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import { BlockjoinError } from '../errors.ts';
 import { exampleIdIn, mapBlock } from './block-payloads.ts';
 import { binaryIn } from './json-scan.ts';

@@ -1,6 +1,6 @@
 // A record is: uint64 length, masked CRC32C of the length, the payload, masked CRC32C of the payload.
 
-import { ByteWriter, putUint32 } from '../batch.ts';
+import { ByteWriter, putUint32 } from '../bytes.ts';
 import { BlockjoinError } from '../errors.ts';
 import { crc32c } from './crc32c.ts';
 

@@ -1,7 +1,7 @@
 // As much of the protobuf wire format as a tf.Example needs. protobufjs can only decode a message whole, which is
 // about ten times slower than stepping over the values that nobody asked for.
 
-import type { ByteWriter } from '../batch.ts';
+import type { ByteWriter } from '../bytes.ts';
 import { BadRecord } from './records.ts';
 
 /** The tags of fields 1 to 3 when they are length-delimited. */

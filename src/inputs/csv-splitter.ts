@@ -1,5 +1,6 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { ByteWriter, type Layout, MAX_RECORD_BYTES } from '../batch.ts';
+import { type Layout, MAX_RECORD_BYTES } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import { BlockjoinError } from '../errors.ts';
 import { CsvRow, writeByte, writeCell } from '../formats/csv.ts';
 import { Field } from '../formats/fields.ts';

@@ -1,7 +1,7 @@
 // Left to itself, hyparquet rounds decimals to doubles and times to milliseconds, and replaces bytes that are not text.
 
 import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
-import { asBuffer } from '../batch.ts';
+import { asBuffer } from '../bytes.ts';
 import { Numeral } from '../formats/json-text.ts';
 import { floatToText, shortestFloat32 } from '../formats/numbers.ts';
 import { spanOf } from '../formats/text.ts';

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
-import { asBuffer } from '../batch.ts';
+import { asBuffer } from '../bytes.ts';
 import { isCompressed } from '../formats/compression.ts';
 import type { Records } from '../formats/records.ts';
 import { type Chunks, type Peeked, peek, withPauses } from './chunks.ts';

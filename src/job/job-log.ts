@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import type { At, Log } from '../log/log.ts';
 import { CHECKPOINT_KEY, Checkpoint, emptyCheckpoint } from '../protocol/checkpoint.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { type Logger, pino } from 'pino';
-import { peerOf, type Role } from '../batch.ts';
+import { peerOf, type Role } from '../roles.ts';
 import { isS3, openStore } from '../blocks/open.ts';
 import type { Store } from '../blocks/store.ts';
 import { type Pipeline, partyOf, recordRulesOf, type Settings } from '../config/pipeline.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { byRole, peerOf, ROLES, type Role } from '../batch.ts';
+import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { isEpochFormat } from '../formats/time-units.ts';
 import { BitSet } from './bit-set.ts';
 import { type Entry, keysOf, TIMELESS } from './entry.ts';

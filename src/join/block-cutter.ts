@@ -1,4 +1,5 @@
-import { ByteColumnBuilder, byRole, pickKeys } from '../batch.ts';
+import { ByteColumnBuilder, pickKeys } from '../batch.ts';
+import { byRole } from '../roles.ts';
 import type { Pairs } from './joiner.ts';
 
 const MAX_SPREAD = 16;

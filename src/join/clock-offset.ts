@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { median } from './quantile.ts';
 
 /** How the follower's clock reads against the leader's: `followerTime = (leaderTime + offset) * scale`. */

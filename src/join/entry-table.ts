@@ -1,4 +1,4 @@
-import { ByteWriter } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import { readCells } from '../formats/cells.ts';
 import type { Entry } from './entry.ts';
 import { ROW_BYTES } from './row-index.ts';

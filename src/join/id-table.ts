@@ -1,4 +1,5 @@
-import { type ByteColumn, ByteWriter } from '../batch.ts';
+import type { ByteColumn } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 
 /**
  * FNV-1a, then MurmurHash3's finaliser so that every bit is usable. It owes nothing to Kafka's murmur2, on which all

@@ -1,4 +1,5 @@
-import type { ByteColumn, Keys, Role } from '../batch.ts';
+import type { ByteColumn, Keys } from '../batch.ts';
+import type { Role } from '../roles.ts';
 
 /** Records with their rows. A row is a record's position among its party's records in one partition, from 0. */
 export interface KeyedRows extends Keys {

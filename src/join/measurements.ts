@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { byRole, type Role } from '../batch.ts';
+import { byRole, type Role } from '../roles.ts';
 import { type ClockOffset, fitClocks } from './clock-offset.ts';
 import { quantile } from './quantile.ts';
 import { mergeSeries, series } from './series.ts';

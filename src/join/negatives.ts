@@ -1,4 +1,5 @@
-import { byRole, pickKeys } from '../batch.ts';
+import { pickKeys } from '../batch.ts';
+import { byRole } from '../roles.ts';
 import { BitSet } from './bit-set.ts';
 import { leaderTest } from './conditions.ts';
 import { type Entry, entryAt } from './entry.ts';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { concatBytes, concatKeys, peerOf, type Role } from '../batch.ts';
+import { concatBytes, concatKeys } from '../batch.ts';
+import { peerOf, type Role } from '../roles.ts';
 import type { BitSet } from './bit-set.ts';
 import { type Entry, entryAt } from './entry.ts';
 import { EntryTable } from './entry-table.ts';

@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { CLOCK_RADIUS } from './clock.ts';
 import { scaleBetween } from './clock-offset.ts';
 import type { Course } from './course.ts';

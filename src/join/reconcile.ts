@@ -1,4 +1,5 @@
-import { type ByteColumn, byRole, pickKeys, type Role } from '../batch.ts';
+import { type ByteColumn, pickKeys } from '../batch.ts';
+import { byRole, type Role } from '../roles.ts';
 import { IdTable } from './id-table.ts';
 import type { KeyedRows, Pairs } from './joiner.ts';
 

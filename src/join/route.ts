@@ -1,4 +1,4 @@
-import { byRole, ROLES, type Role } from '../batch.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 import { compareValues, leaderTest } from './conditions.ts';
 import { type Entry, TIMELESS, valueReader } from './entry.ts';
 import { type Alternative, EVENT_TIME, type Term } from './expression.ts';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { Keys, Role } from '../batch.ts';
+import type { Keys } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { Clock } from './clock.ts';
 import { IdSample, type Place } from './id-sample.ts';
 import { Patience, patienceState } from './patience.ts';

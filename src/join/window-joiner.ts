@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { byRole, type Keys, ROLES, type Role } from '../batch.ts';
+import type { Keys } from '../batch.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 import { Course, courseState } from './course.ts';
 import { sampleWeight } from './id-sample.ts';
 import { seededHash } from './id-table.ts';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type ByteColumn, ByteWriter, putBytes } from '../batch.ts';
+import type { ByteColumn } from '../batch.ts';
+import { ByteWriter, putBytes } from '../bytes.ts';
 import { type BlockContent, type DataBlockMeta, metaHeadOf } from '../blocks/meta.ts';
 import { recycle } from '../buffers.ts';
 import { fieldSize, putFieldHead, writeFieldHead, writeInt64 } from '../formats/wire.ts';

@@ -1,4 +1,5 @@
-import { MAX_ID_BYTES, type Role } from '../batch.ts';
+import { MAX_ID_BYTES } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { holdsCells } from '../formats/cells.ts';
 import { ELEMENT_BYTES } from '../privacy/cipher.ts';
 import type { Checkpoint } from './checkpoint.ts';

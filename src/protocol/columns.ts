@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { asBuffer, ByteColumn, getUint32 } from '../batch.ts';
+import { ByteColumn } from '../batch.ts';
+import { asBuffer, getUint32 } from '../bytes.ts';
 
 /* How the fields of `proto/blockjoin.proto` look in memory. Each is a zod codec, so it checks what it loads. */
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import type { Message } from '../log/log.ts';
 import { FORMAT_VERSION } from './codec.ts';
 import { JOB_STATES } from './states.ts';

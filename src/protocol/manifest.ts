@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { BlockjoinError } from '../errors.ts';
 import type { Checkpoint } from './checkpoint.ts';
 

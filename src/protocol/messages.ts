@@ -1,6 +1,8 @@
 import { crc32c } from '@node-rs/crc32';
 import { z } from 'zod';
-import { asBuffer, type ByteColumn, ROLES } from '../batch.ts';
+import type { ByteColumn } from '../batch.ts';
+import { asBuffer } from '../bytes.ts';
+import { ROLES } from '../roles.ts';
 import { protoCodec } from './codec.ts';
 import { byteColumn, int64, keyColumns, keyedRows, rowColumn, uint64 } from './columns.ts';
 

@@ -1,4 +1,4 @@
-import { ROLES, type Role } from '../batch.ts';
+import { ROLES, type Role } from '../roles.ts';
 import type { Topic } from '../log/log.ts';
 
 /** Names one job. */

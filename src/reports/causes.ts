@@ -1,4 +1,4 @@
-import { peerOf } from '../batch.ts';
+import { peerOf } from '../roles.ts';
 import type { DataBlockMeta } from '../blocks/meta.ts';
 import { parseDuration } from '../config/duration.ts';
 import { quote } from '../errors.ts';

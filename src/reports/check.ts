@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { agreedTerms, type Terms } from '../config/terms.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import type { Job } from '../job/job.ts';

@@ -1,4 +1,5 @@
-import { NO_TIME, peerOf, type Role } from '../batch.ts';
+import { NO_TIME } from '../batch.ts';
+import { peerOf, type Role } from '../roles.ts';
 import { blockIdOf } from '../blocks/names.ts';
 import { BlockjoinError, quote } from '../errors.ts';
 import { normalizeId } from '../formats/ids.ts';

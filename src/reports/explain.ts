@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { loadJoinState } from '../job/join-state.ts';
 import {

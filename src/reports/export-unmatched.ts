@@ -1,4 +1,4 @@
-import { ByteWriter } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import { CsvRowEncoder } from '../formats/csv-row-encoder.ts';
 import { JOINED } from '../formats/negative-row.ts';
 import type { Schema } from '../formats/schema.ts';

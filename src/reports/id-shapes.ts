@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { byRole, peerOf, ROLES, type Role } from '../batch.ts';
+import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { quote } from '../errors.ts';
 import { counted, percent } from './words.ts';
 

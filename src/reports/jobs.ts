@@ -1,4 +1,4 @@
-import { ROLES, type Role } from '../batch.ts';
+import { ROLES, type Role } from '../roles.ts';
 import { BlockjoinError, hasCode, quote } from '../errors.ts';
 import { JobLog } from '../job/job-log.ts';
 import type { Log } from '../log/log.ts';

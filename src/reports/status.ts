@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { statsOf, type ValueStats } from '../protocol/breakdowns.ts';

@@ -1,4 +1,4 @@
-import { byRole } from '../batch.ts';
+import { byRole } from '../roles.ts';
 import { scaleBetween } from '../join/clock-offset.ts';
 import { clockOffset, type Measurements, missedMatches, timeRange, windowToHold } from '../join/measurements.ts';
 import { counted, grouped, lengthOfTime, moment } from './words.ts';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { ROLES, type Role } from '../batch.ts';
+import { ROLES, type Role } from '../roles.ts';
 import { jobDigest } from '../blocks/meta.ts';
 import { BLOCKS_FOLDER, partitionName, SCHEMA_FILE, SUCCESS_FILE } from '../blocks/names.ts';
 import type { Store } from '../blocks/store.ts';

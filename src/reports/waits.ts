@@ -1,4 +1,4 @@
-import { peerOf, ROLES, type Role } from '../batch.ts';
+import { peerOf, ROLES, type Role } from '../roles.ts';
 import { hasCode, quote } from '../errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';

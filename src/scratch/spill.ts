@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, unlinkSync, writevSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ByteWriter } from '../batch.ts';
+import { ByteWriter } from '../bytes.ts';
 import { borrow, recycle } from '../buffers.ts';
 import { noRoom, unusableFolder } from './faults.ts';
 

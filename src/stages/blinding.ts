@@ -1,5 +1,6 @@
 import type { Observable } from 'rxjs';
-import { asBuffer, ByteColumn, type Keys } from '../batch.ts';
+import { ByteColumn, type Keys } from '../batch.ts';
+import { asBuffer } from '../bytes.ts';
 import { BlockjoinError } from '../errors.ts';
 import { coarsen } from '../formats/time-units.ts';
 import { KeyReader } from '../job/key-reader.ts';

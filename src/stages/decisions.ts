@@ -1,4 +1,5 @@
-import { byRole, NO_TIME, pickKeys, ROLES, type Role } from '../batch.ts';
+import { NO_TIME, pickKeys } from '../batch.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 import type { Transaction } from '../job/transaction.ts';
 import { NO_PARTNER, type Pairs } from '../join/joiner.ts';
 import { DECISIONS, settledBy } from '../protocol/journals.ts';

@@ -1,4 +1,5 @@
-import { pickBytes, pickKeys, type Role } from '../batch.ts';
+import { pickBytes, pickKeys } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { KeyReader } from '../job/key-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Fed, Joiner } from '../join/joiner.ts';

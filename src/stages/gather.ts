@@ -1,13 +1,12 @@
-import { ByteColumn, ByteColumnBuilder, ByteWriter, getUint32, putBytes, putUint32 } from '../batch.ts';
+import { ByteColumn } from '../batch.ts';
+import { getUint32, putBytes } from '../bytes.ts';
 import { borrow, recycle } from '../buffers.ts';
 import type { RowEncoder } from '../formats/row-encoder.ts';
 import type { LoadedRows, RowReader } from '../job/row-reader.ts';
 import type { Scratch, Spill } from '../scratch/spill.ts';
 import { breathe } from '../waiting.ts';
+import { BUCKET_ROWS, NONE, Wants, writeSized, writeWant } from './wants.ts';
 
-const BUCKET_ROWS = 65_536;
-/** A row's offset in its bucket, its block, and its slot in that block with its `joined` as the lowest bit. */
-const WANT_BYTES = 12;
 /** A found row's slot, its length and its id's length. The id follows. */
 const LABEL_BYTES = 12;
 /** With this few blocks, each is given its full size at once and never has to grow. */
@@ -15,7 +14,6 @@ const PRESIZED_BLOCKS = 16;
 const MAX_PRESIZE_BYTES = 2 << 20;
 /** About what a row has beyond its payload. */
 const ROW_OVERHEAD_BYTES = 20;
-const NONE = -1;
 /** One hot row can be wanted any number of times, so what is found goes to the spill by size too. */
 const SETTLE_EVERY_BYTES = 8 << 20;
 
@@ -85,11 +83,7 @@ export class Gathering {
       const row = rows[at];
       const slot = slots ? slots[at] : at;
       const bucket = Math.floor(row / BUCKET_ROWS);
-      const out = this.#wanted.writer(bucket);
-      const to = out.claim(WANT_BYTES);
-      putUint32(out.bytes, to, row - bucket * BUCKET_ROWS);
-      putUint32(out.bytes, to + 4, this.#blocks);
-      putUint32(out.bytes, to + 8, 2 * slot + (joined ? joined[slot] : 1));
+      writeWant(this.#wanted.writer(bucket), row - bucket * BUCKET_ROWS, this.#blocks, slot, joined ? joined[slot] : 1);
       if (ids) writeSized(this.#givenIds.writer(bucket), ids, slot);
       if (row < this.#lowest) this.#lowest = row;
       if (row > this.#highest) this.#highest = row;
@@ -219,68 +213,5 @@ export class Gathering {
     this.#found.settle();
     this.#labels.settle();
     this.#unsettledBytes = 0;
-  }
-}
-
-function writeSized(out: ByteWriter, column: ByteColumn, index: number): void {
-  out.writeUint32(column.ends[index] - column.start(index));
-  out.write(column.bytes, column.start(index), column.ends[index]);
-}
-
-function readSized(bytes: Buffer): ByteColumn {
-  const column = new ByteColumnBuilder(bytes.length);
-  for (let at = 0; at < bytes.length; at += 4 + bytes.readUInt32LE(at))
-    column.push(bytes, at + 4, at + 4 + bytes.readUInt32LE(at));
-  return column.build();
-}
-
-/** The wants of one bucket, linked into a list for each row. */
-class Wants {
-  readonly next: Int32Array;
-  /** By want, where they were given. */
-  readonly ids: ByteColumn | undefined;
-  readonly #first: Int32Array;
-
-  /** @param base The bucket's first row. */
-  constructor(
-    readonly base: number,
-    private readonly bytes: Buffer,
-    givenIds: Buffer,
-  ) {
-    this.ids = givenIds.length > 0 ? readSized(givenIds) : undefined;
-    this.#first = new Int32Array(borrow(4 * BUCKET_ROWS).buffer, 0, BUCKET_ROWS).fill(NONE);
-    this.next = new Int32Array(bytes.length / WANT_BYTES);
-    for (let want = 0; want < this.next.length; want++) {
-      const offset = getUint32(bytes, want * WANT_BYTES);
-      this.next[want] = this.#first[offset];
-      this.#first[offset] = want;
-    }
-  }
-
-  /** The first wanted row from this one on. */
-  nextFrom(row: number): number {
-    for (let at = row - this.base; at < BUCKET_ROWS; at++) if (this.#first[at] !== NONE) return this.base + at;
-    return NONE;
-  }
-
-  firstOf(row: number): number {
-    return this.#first[row - this.base];
-  }
-
-  blockOf(want: number): number {
-    return getUint32(this.bytes, want * WANT_BYTES + 4);
-  }
-
-  slotOf(want: number): number {
-    return getUint32(this.bytes, want * WANT_BYTES + 8) >>> 1;
-  }
-
-  joinedOf(want: number): 0 | 1 {
-    return this.bytes[want * WANT_BYTES + 8] & 1 ? 1 : 0;
-  }
-
-  close(): void {
-    recycle(this.bytes);
-    recycle(this.#first);
   }
 }

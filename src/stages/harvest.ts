@@ -1,4 +1,5 @@
-import { byRole, concatKeys, peerOf, ROLES, type Role } from '../batch.ts';
+import { concatKeys } from '../batch.ts';
+import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import type { Job } from '../job/job.ts';
 import { joinStateMessage, type SavedJoin } from '../job/join-state.ts';
 import type { Change, Transaction } from '../job/transaction.ts';

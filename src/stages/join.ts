@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { byRole, peerOf, ROLES, type Role } from '../batch.ts';
+import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { attributionOptionsOf, cellsOf } from '../config/attribution.ts';
 import { loadSavedJoin } from '../job/join-state.ts';
 import type { Partition } from '../job/partition.ts';

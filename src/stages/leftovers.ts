@@ -1,4 +1,5 @@
-import { byRole, pickKeys, ROLES, type Role } from '../batch.ts';
+import { pickKeys } from '../batch.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Transaction } from '../job/transaction.ts';

@@ -1,4 +1,4 @@
-import { byRole, ROLES, type Role } from '../batch.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import { BitSet } from '../join/bit-set.ts';

@@ -1,4 +1,5 @@
-import { type ByteColumn, byRole, pickBytes, ROLES, type Role } from '../batch.ts';
+import { type ByteColumn, pickBytes } from '../batch.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Change } from '../job/transaction.ts';

@@ -10,7 +10,8 @@ import {
   of,
   type OperatorFunction,
 } from 'rxjs';
-import { ByteColumn, NO_TIME, type Role } from '../batch.ts';
+import { ByteColumn, NO_TIME } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { BlockjoinError } from '../errors.ts';
 import type { Joiner, Supply } from '../join/joiner.ts';
 import { WindowJoiner } from '../join/window-joiner.ts';

@@ -1,4 +1,4 @@
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import type { JobLog } from '../job/job-log.ts';
 import type { JsonObject, Kept } from '../protocol/events.ts';
 import { type StagePlan, type Standing, standingOf } from './attempt.ts';

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import { ROLES } from '../batch.ts';
+import { ROLES } from '../roles.ts';
 import { BlockjoinError, messageOf } from '../errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { joinRateOf } from '../protocol/manifest.ts';

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { parse, stringify } from 'yaml';
-import { ROLES, type Role } from '../batch.ts';
+import { ROLES, type Role } from '../roles.ts';
 import { FolderStore } from '../blocks/folder-store.ts';
 import { STAGING_FOLDER } from '../blocks/names.ts';
 import { checkPipeline, type Pipeline, partyOf, recordRulesOf } from '../config/pipeline.ts';

@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import type { Pipeline } from '../config/pipeline.ts';
 import { BlockjoinError } from '../errors.ts';
 import { decodeRow, type Row } from '../formats/rows.ts';

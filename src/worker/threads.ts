@@ -1,6 +1,6 @@
 import { Worker as Thread } from 'node:worker_threads';
 import { z } from 'zod';
-import type { Role } from '../batch.ts';
+import type { Role } from '../roles.ts';
 import { BlockjoinError, type ErrorCode } from '../errors.ts';
 
 /** What a thread needs to be one more worker. It reads the pipeline file itself. */

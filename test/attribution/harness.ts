@@ -1,5 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { ByteColumn, ByteWriter, byRole, ROLES } from '../../src/batch.ts';
+import { ByteColumn } from '../../src/batch.ts';
+import { ByteWriter } from '../../src/bytes.ts';
+import { byRole, ROLES } from '../../src/roles.ts';
 import { attributionOptionsOf } from '../../src/config/attribution.ts';
 import { definePipeline } from '../../src/config/pipeline.ts';
 import { writeCells } from '../../src/formats/cells.ts';

@@ -1,4 +1,5 @@
-import { ByteColumn, byRole, ROLES } from '../../src/batch.ts';
+import { ByteColumn } from '../../src/batch.ts';
+import { byRole, ROLES } from '../../src/roles.ts';
 import { WindowJoiner, windowSnapshot } from '../../src/join/window-joiner.ts';
 import { seeded } from '../support/samples.ts';
 

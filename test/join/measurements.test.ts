@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { byRole } from '../../src/batch.ts';
+import { byRole } from '../../src/roles.ts';
 import {
   clockOffset,
   matchDistances,

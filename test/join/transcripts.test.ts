@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { byRole, ROLES } from '../../src/batch.ts';
+import { byRole, ROLES } from '../../src/roles.ts';
 import { WindowJoiner } from '../../src/join/window-joiner.ts';
 import { keysOf } from './drive.ts';
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { ByteColumn, byRole, ROLES } from '../../src/batch.ts';
+import { ByteColumn } from '../../src/batch.ts';
+import { byRole, ROLES } from '../../src/roles.ts';
 import { WindowJoiner } from '../../src/join/window-joiner.ts';
 import { DEFAULT_WINDOW } from '../../src/join/window-options.ts';
 import { drive, FLOWING, keysOf, ROUGH } from './drive.ts';

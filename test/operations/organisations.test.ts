@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { pagesOf, placesOf } from '../../bench/rig/trial-job.ts';
-import { ROLES } from '../../src/batch.ts';
+import { ROLES } from '../../src/roles.ts';
 import { openLog } from '../../src/log/open.ts';
 import { closeAfterTest } from '../log/fixtures.ts';
 import { workspace } from '../support/cli.ts';

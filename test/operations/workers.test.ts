@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { ROLES } from '../../src/batch.ts';
+import { ROLES } from '../../src/roles.ts';
 import { openLog } from '../../src/log/open.ts';
 import { closeAfterTest } from '../log/fixtures.ts';
 import { jsonLines, start, workspace } from '../support/cli.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ROLES } from '../../src/batch.ts';
+import { ROLES } from '../../src/roles.ts';
 import { loadPipeline, openParty, Tracker } from '../../src/index.ts';
 import { softwareVersion } from '../../src/version.ts';
 import { workspace } from '../support/cli.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import protobuf from 'protobufjs';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { ROLES } from '../../src/batch.ts';
+import { ROLES } from '../../src/roles.ts';
 import { program } from '../../src/cli/program.ts';
 import { keysOf } from '../../src/config/faults.ts';
 import { pipelineSpec } from '../../src/config/spec.ts';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { byRole, peerOf, ROLES } from '../../src/batch.ts';
+import { byRole, peerOf, ROLES } from '../../src/roles.ts';
 import { parseBlockId } from '../../src/blocks/names.ts';
 import { readRange } from '../../src/job/reading.ts';
 import { readAnnouncement } from '../../src/protocol/blocks.ts';

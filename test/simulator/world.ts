@@ -1,4 +1,4 @@
-import { byRole, ROLES } from '../../src/batch.ts';
+import { byRole, ROLES } from '../../src/roles.ts';
 import { definePipeline } from '../../src/config/pipeline.ts';
 import { hasCode } from '../../src/errors.ts';
 import { Job } from '../../src/job/job.ts';

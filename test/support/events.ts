@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ROLES } from '../../src/batch.ts';
+import { ROLES } from '../../src/roles.ts';
 import { FORMAT_VERSION } from '../../src/protocol/codec.ts';
 import { KEPT_SHAPES, pointsEvent, TRACKING_EVENTS } from '../../src/protocol/events.ts';
 

@@ -1,4 +1,4 @@
-import { ByteWriter } from '../../src/batch.ts';
+import { ByteWriter } from '../../src/bytes.ts';
 import { BlockjoinError } from '../../src/errors.ts';
 import { ExampleBuilder } from '../../src/formats/example-builder.ts';
 import { floatsIn, integersIn, scanExample, stringsIn } from '../../src/formats/example-scan.ts';

@@ -1,5 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
-import { byRole } from '../../src/batch.ts';
+import { byRole } from '../../src/roles.ts';
 import { definePipeline, openParty, run } from '../../src/index.ts';
 import { Job } from '../../src/job/job.ts';
 import { readRange } from '../../src/job/reading.ts';

@@ -1,4 +1,4 @@
-import { peerOf } from '../../batch.ts';
+import { peerOf } from '../../roles.ts';
 import { loadPipeline } from '../../config/file.ts';
 import { type Checkup, check as checkSide } from '../../reports/check.ts';
 import { withSides } from '../../worker/run.ts';

@@ -1,6 +1,6 @@
 import { join as joinPath } from 'node:path';
 import { catchError, EMPTY, exhaustMap, from, interval, type Subscription } from 'rxjs';
-import { byRole, ROLES, type Role } from '../../batch.ts';
+import { byRole, ROLES, type Role } from '../../roles.ts';
 import type { Job } from '../../job/job.ts';
 import { explain } from '../../reports/explain.ts';
 import { type Summary, summarize } from '../../reports/summary.ts';

@@ -1,0 +1,97 @@
+import { borrow, recycle } from './buffers.ts';
+
+/** A view of a typed array's memory. */
+export function asBuffer(view: ArrayBufferView): Buffer {
+  return Buffer.from(view.buffer, view.byteOffset, view.byteLength);
+}
+
+let viewed: { source?: Uint8Array; buffer: ArrayBufferLike; byteOffset: number } = {
+  buffer: new ArrayBuffer(0),
+  byteOffset: 0,
+};
+
+/** `subarray` for hot loops. Asking an array for its buffer costs as much as the view, so the last answer is kept. */
+function viewOf(source: Uint8Array, start: number, end: number): Uint8Array {
+  if (source !== viewed.source) viewed = { source, buffer: source.buffer, byteOffset: source.byteOffset };
+  return new Uint8Array(viewed.buffer, viewed.byteOffset + start, end - start);
+}
+
+/** Little-endian, without the checks that make `Buffer`'s own three times slower. */
+export function putUint32(bytes: Uint8Array, at: number, value: number): void {
+  bytes[at] = value;
+  bytes[at + 1] = value >>> 8;
+  bytes[at + 2] = value >>> 16;
+  bytes[at + 3] = value >>> 24;
+}
+
+export function getUint32(bytes: Uint8Array, at: number): number {
+  return (bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)) >>> 0;
+}
+
+/** Below this length a loop copies faster than a call into the runtime. */
+const SHORT_COPY_BYTES = 48;
+
+/** Copies into space that is already claimed, and returns where the copy ends. */
+export function putBytes(bytes: Uint8Array, at: number, source: Uint8Array, start: number, end: number): number {
+  if (end - start > SHORT_COPY_BYTES) bytes.set(viewOf(source, start, end), at);
+  else for (let from = start, to = at; from < end; from++, to++) bytes[to] = source[from];
+  return at + end - start;
+}
+
+/** A buffer that grows as it is written. */
+export class ByteWriter {
+  bytes: Buffer;
+  length = 0;
+
+  /** @param isBorrowing It borrows its buffers, and recycles those that it outgrows. So no view outlasts a write. */
+  constructor(
+    capacity = 256,
+    private readonly isBorrowing = false,
+  ) {
+    this.bytes = this.#allocate(capacity);
+  }
+
+  /** Extends the content by `size` bytes and returns where they start. `bytes` may be replaced by this call. */
+  claim(size: number): number {
+    const start = this.length;
+    this.length += size;
+    if (this.length > this.bytes.length) this.#grow(start);
+    return start;
+  }
+
+  write(source: Uint8Array, start = 0, end = source.length): void {
+    const at = this.claim(end - start);
+    putBytes(this.bytes, at, source, start, end);
+  }
+
+  writeText(text: string): void {
+    const at = this.claim(text.length * 3);
+    this.length = at + this.bytes.write(text, at);
+  }
+
+  writeUint32(value: number): void {
+    const at = this.claim(4);
+    putUint32(this.bytes, at, value);
+  }
+
+  writeDouble(value: number): void {
+    const at = this.claim(8);
+    this.bytes.writeDoubleLE(value, at);
+  }
+
+  /** A view of what has been written. */
+  view(): Buffer {
+    return this.bytes.subarray(0, this.length);
+  }
+
+  #allocate(size: number): Buffer {
+    return this.isBorrowing ? borrow(size) : Buffer.allocUnsafe(size);
+  }
+
+  #grow(filled: number): void {
+    const outgrown = this.bytes;
+    this.bytes = this.#allocate(Math.max(this.length, outgrown.length * 2));
+    outgrown.copy(this.bytes, 0, 0, filled);
+    if (this.isBorrowing) recycle(outgrown);
+  }
+}

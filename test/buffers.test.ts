@@ -1,0 +1,45 @@
+import { beforeEach, expect, test, vi } from 'vitest';
+
+const MB = 1 << 20;
+let borrow, recycle;
+
+beforeEach(async () => {
+  vi.resetModules();
+  ({ borrow, recycle } = await vi.importActual('../src/buffers.ts'));
+});
+
+test('a recycled buffer is lent again, to one borrower at a time', () => {
+  const first = borrow(MB);
+  recycle(first.subarray(10, 20));
+  recycle(first);
+
+  const [second, third] = [borrow(MB - 1), borrow(MB - 1)];
+  expect(second).toHaveLength(MB - 1);
+  expect([second, third].map(({ buffer }) => buffer === first.buffer)).toEqual([true, false]);
+});
+
+test('memory that was never borrowed is never lent', () => {
+  const [own, small] = [Buffer.alloc(MB), borrow(100)];
+  recycle(own);
+  recycle(small);
+
+  expect(borrow(MB).buffer === own.buffer).toBe(false);
+  expect(borrow(small.buffer.byteLength).buffer === small.buffer).toBe(false);
+});
+
+test('a spare that is too small or far too large is passed over', () => {
+  const spare = borrow(MB);
+  recycle(spare);
+
+  expect([2 * MB, MB / 4, MB].map((size) => borrow(size).buffer === spare.buffer)).toEqual([false, false, true]);
+});
+
+test('only so much is kept', () => {
+  const buffers = Array.from({ length: 100 }, () => borrow(MB));
+  const memories = new Set(buffers.map(({ buffer }) => buffer));
+  buffers.forEach(recycle);
+
+  const reused = buffers.filter(() => memories.has(borrow(MB).buffer)).length;
+  expect(reused).toBeGreaterThan(10);
+  expect(reused).toBeLessThan(32);
+});
