@@ -5,15 +5,15 @@ import { framesTo } from '../../src/log/kafka/frames.ts';
 /** Plays the socket: each read fills as much of the buffer that it is offered as the next size allows. */
 function receive(stream, sizes) {
   const [frames, faults] = [[], []];
-  const { buffer, callback } = framesTo(
+  const reading = framesTo(
     (frame) => frames.push(frame),
     (fault) => faults.push(fault.firstByte),
   );
   for (let at = 0, read = 0, goesOn = true; goesOn && at < stream.length; read++) {
-    const room = buffer();
+    const room = reading.buffer();
     const count = stream.copy(room, 0, at, at + sizes[read % sizes.length]);
     at += count;
-    goesOn = callback(count, room);
+    goesOn = reading.callback(count, room);
   }
   return { frames, faults };
 }
