@@ -20,8 +20,9 @@ export async function printReport(
 ): Promise<void> {
   if (output === 'json') return print(`${inertJson(JSON.stringify(report, null, 2))}\n`);
   if (output !== 'yaml') return print(`${lines().map(printable).join('\n')}\n`);
-  const { stringify } = await import('yaml');
-  return print(inertJson(stringify(report, { aliasDuplicateObjects: false, lineWidth: 0 })));
+  // It is CommonJS, of which a bundle's late import has only the default.
+  const { default: yaml } = await import('yaml');
+  return print(inertJson(yaml.stringify(report, { aliasDuplicateObjects: false, lineWidth: 0 })));
 }
 
 /** JSON escapes the C0 controls but not the C1, which a terminal obeys too. */

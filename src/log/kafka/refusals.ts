@@ -32,7 +32,7 @@ export function check(errorCode: number, subject: Subject): void {
   if (errorCode !== NONE) throw refusal(errorCode, subject);
 }
 
-export function refusal(errorCode: number, subject: Subject): BlockjoinError {
+function refusal(errorCode: number, subject: Subject): BlockjoinError {
   const { address, right, topic, group, transactionalId, detail } = subject;
   const { type = `error ${errorCode}`, retriable = false, message = '' } = KNOWN.get(errorCode) ?? {};
   const what = topic ? `topic ${topic}` : group ? `group ${group}` : `transactional id ${transactionalId}`;
@@ -79,6 +79,9 @@ export function refusal(errorCode: number, subject: Subject): BlockjoinError {
 
     case 'CONCURRENT_TRANSACTIONS':
       return new Setback('busy', answer);
+    case 'UNKNOWN':
+      // A coordinator says this when it fences a producer whose transaction it is ending. Asked again, it says so.
+      return transactionalId && !topic ? new Setback('busy', answer) : new BlockjoinError('UNREACHABLE', answer);
     default:
       return retriable ? new Setback('moved', answer) : new BlockjoinError('UNREACHABLE', answer);
   }
