@@ -61,8 +61,9 @@ export class ByteColumnBuilder {
   readonly #writer: ByteWriter;
   readonly #ends: number[] = [];
 
-  constructor(capacityBytes?: number) {
-    this.#writer = new ByteWriter(capacityBytes);
+  /** @param isBorrowing See {@link ByteWriter}. */
+  constructor(capacityBytes?: number, isBorrowing?: boolean) {
+    this.#writer = new ByteWriter(capacityBytes, isBorrowing);
   }
 
   get length(): number {

@@ -1,4 +1,3 @@
-export type { Role } from './roles.ts';
 export type { DataBlockMeta } from './blocks/meta.ts';
 export { loadPipeline } from './config/file.ts';
 export { definePipeline, type Pipeline } from './config/pipeline.ts';
@@ -9,6 +8,7 @@ export type { JobOptions } from './job/job.ts';
 export type { Counts } from './protocol/manifest.ts';
 export type { JobState } from './protocol/states.ts';
 export type { Summary } from './reports/summary.ts';
+export type { Role } from './roles.ts';
 export type { Block, BlockQuery } from './stages/consume.ts';
 export type { Produced, ProduceOptions } from './stages/produce.ts';
 export type { RawRecord, RecordSource } from './stages/produce-rows.ts';

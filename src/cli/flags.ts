@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { ROLES, type Role } from '../roles.ts';
 import { BROKER_PATTERN } from '../log/kafka/settings.ts';
+import { ROLES, type Role } from '../roles.ts';
 
 /* The flags that several commands share. */
 

@@ -1,11 +1,7 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { BlockjoinError, hasCode, messageOf, printable } from '../errors.ts';
 import { program } from './program.ts';
-
-// Left alone, V8 lets a small heap fill to four times what is live, and the dead buffers wait with it.
-setFlagsFromString('--heap-growing-percent=70');
 
 // A reader such as `head` that has seen enough is no failure.
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : report(error)));

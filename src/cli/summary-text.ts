@@ -1,8 +1,8 @@
-import { ROLES, type Role } from '../roles.ts';
 import type { ValueStats } from '../protocol/breakdowns.ts';
 import { joinRateOf } from '../protocol/manifest.ts';
 import type { Summary } from '../reports/summary.ts';
 import { counted, grouped, percent } from '../reports/words.ts';
+import { ROLES, type Role } from '../roles.ts';
 import type { Produced } from '../stages/produce.ts';
 import { table } from './print.ts';
 

@@ -1,4 +1,3 @@
-import { ROLES, type Role } from '../roles.ts';
 import { quote } from '../errors.ts';
 import { MAX_CELLS } from '../formats/cells.ts';
 import type { JoinColumns } from '../formats/join-columns.ts';
@@ -7,6 +6,7 @@ import { EXAMPLE_ID, type RecordRules } from '../formats/schema.ts';
 import type { AttributionOptions } from '../join/attribution-joiner.ts';
 import { columnsIn, commonColumns, EVENT_TIME, type Expression, SAME_ID } from '../join/expression.ts';
 import type { Limits } from '../protocol/channels.ts';
+import { ROLES, type Role } from '../roles.ts';
 import type { CheckedSpec } from './spec.ts';
 
 /* What follows from `join.on`, `join.negatives` and the keys around them. See docs/attribution.md. */

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { messageOf } from '../errors.ts';
 import { BLOCK_FORMATS, COLUMN_TYPES, ID_NORMALIZATIONS } from '../formats/schema.ts';
-import { ExpressionError, parseExpression } from '../join/expression.ts';
 import { timeParser } from '../formats/times.ts';
+import { ExpressionError, parseExpression } from '../join/expression.ts';
 import { DEFAULT_WINDOW } from '../join/window-options.ts';
 import { BROKER_PATTERN } from '../log/kafka/settings.ts';
 import { MOST_BREAKDOWNS } from '../protocol/breakdowns.ts';

@@ -1,5 +1,5 @@
 import { NO_TIME } from '../batch.ts';
-import { columnsOf, type ColumnType, type Schema } from './schema.ts';
+import { type ColumnType, columnsOf, type Schema } from './schema.ts';
 import { epochNsOf, isoDateOf, restate, timeKindOf } from './time-units.ts';
 import { isNumeric } from './values.ts';
 

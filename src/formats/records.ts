@@ -58,7 +58,7 @@ export class RecordsBuilder {
     private readonly unit: PositionUnit,
     capacityBytes?: number,
   ) {
-    this.#payloads = new ByteColumnBuilder(capacityBytes);
+    this.#payloads = new ByteColumnBuilder(capacityBytes, true);
   }
 
   get isEmpty(): boolean {

@@ -4,7 +4,7 @@ import { quote } from '../errors.ts';
 import { floatsIn, integersIn, stringsIn } from './example-scan.ts';
 import { type Field, isListKind, type ListKind } from './fields.ts';
 import { binaryIn, itemsIn } from './json-scan.ts';
-import { narrow, type NumberForm, numberForm, parseDouble, parseInteger, shortestFloat32 } from './numbers.ts';
+import { type NumberForm, narrow, numberForm, parseDouble, parseInteger, shortestFloat32 } from './numbers.ts';
 import { BadRecord } from './records.ts';
 import type { Column, ValueType } from './schema.ts';
 import { bytesOf, isDigit, isText, OPEN_BRACKET, type Span, spanOf, textOf } from './text.ts';

@@ -1,10 +1,29 @@
+import { open } from 'node:fs/promises';
+import { borrow } from '../buffers.ts';
+
 /** Bytes as they arrive. An empty chunk is a pause: nothing more has come for now. */
 export type Chunks = AsyncIterable<Buffer>;
 
 const PAUSE = Buffer.alloc(0);
 
+const FILE_CHUNK_BYTES = 1 << 20;
+
 /** How long bytes may wait for more before they are handed on. */
 const PATIENCE_MS = 100;
+
+/** The caller may recycle each chunk. */
+export async function* fileChunks(path: string): AsyncGenerator<Buffer, void> {
+  const file = await open(path);
+  try {
+    for (;;) {
+      const { buffer, bytesRead } = await file.read(borrow(FILE_CHUNK_BYTES), 0, FILE_CHUNK_BYTES);
+      if (bytesRead === 0) return;
+      yield buffer.subarray(0, bytesRead);
+    }
+  } finally {
+    await file.close();
+  }
+}
 
 /** Puts a pause after chunks that have waited long enough, so that neither silence nor a trickle holds them up. */
 export async function* withPauses(chunks: Chunks): Chunks {

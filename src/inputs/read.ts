@@ -1,10 +1,9 @@
-import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { asBuffer } from '../bytes.ts';
 import { isCompressed } from '../formats/compression.ts';
 import type { Records } from '../formats/records.ts';
-import { type Chunks, type Peeked, peek, withPauses } from './chunks.ts';
+import { type Chunks, fileChunks, type Peeked, peek, withPauses } from './chunks.ts';
 import { decompress } from './decompress.ts';
 import { fromUtf16, utf16Of } from './encodings.ts';
 import { explainFileError } from './files.ts';
@@ -12,24 +11,23 @@ import { isParquet, isRecognizable, isTfRecord, refuseOtherFormats, textSplitter
 import { split } from './splitter.ts';
 import { TfRecordSplitter } from './tfrecord-splitter.ts';
 
-const CHUNK_BYTES = 1 << 20;
 /** How much of an input its format and dialect are told from. A CSV header has to end within it. */
 const HEAD_BYTES = 1 << 20;
 
 /** The records of a file, in stretches of about 1 MB. The same content always gives the same stretches. */
 export async function* readFile(path: string): AsyncIterable<Records> {
-  const stream = createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  const chunks = fileChunks(path);
   try {
-    const input = await peek(stream, HEAD_BYTES, () => false);
+    const input = await peek(chunks, HEAD_BYTES, () => false);
     if (isParquet(input.head) && (await stat(path)).isFile()) {
       yield* (await import('./parquet.ts')).readParquet(path, path);
     } else {
-      yield* readInput(input, path, (chunks) => chunks);
+      yield* readInput(input, path, (same) => same);
     }
   } catch (error) {
     throw explainFileError(error, path);
   } finally {
-    stream.destroy();
+    await chunks.return();
   }
 }
 

@@ -1,4 +1,6 @@
 import { type Layout, MAX_RECORD_BYTES } from '../batch.ts';
+import { recycle } from '../buffers.ts';
+import { ByteWriter } from '../bytes.ts';
 import { BlockjoinError } from '../errors.ts';
 import { mebibytes } from '../formats/limits.ts';
 import { type PositionUnit, type Records, RecordsBuilder } from '../formats/records.ts';
@@ -25,12 +27,12 @@ export interface Splitter {
 /**
  * Runs a splitter over an input. Apart from pauses, a stretch ends where its own content makes it full, so the
  * same input always gives the same stretches. One without records still gives a stretch, for the sake of its layout.
+ * It recycles the chunks, and the caller may recycle the payloads.
  */
 export async function* split(chunks: Chunks, splitter: Splitter, name: string): AsyncGenerator<Records> {
   let out = new RecordsBuilder(splitter.layout, name, splitter.unit);
   let hasYielded = false;
-  let pending: Buffer[] = [];
-  let pendingBytes = 0;
+  const pending = new ByteWriter();
   let retryAtBytes = 0;
 
   function take(): Records {
@@ -41,7 +43,7 @@ export async function* split(chunks: Chunks, splitter: Splitter, name: string): 
   }
 
   function* splitPending(isLast: boolean): Generator<Records> {
-    const bytes = pending.length === 1 ? pending[0] : Buffer.concat(pending);
+    const bytes = pending.view();
     let at = 0;
     while (at < bytes.length) {
       const next = splitter.next(bytes, at, isLast, out);
@@ -49,17 +51,17 @@ export async function* split(chunks: Chunks, splitter: Splitter, name: string): 
       at = next;
       if (out.size >= STRETCH_BYTES) yield take();
     }
-    pending = at < bytes.length ? [bytes.subarray(at)] : [];
-    pendingBytes = bytes.length - at;
+    bytes.copyWithin(0, at);
+    pending.length -= at;
     // Trying a long record again after every chunk would take quadratic time.
-    retryAtBytes = 2 * pendingBytes;
+    retryAtBytes = 2 * pending.length;
   }
 
   for await (const chunk of chunks) {
     const isPause = chunk.length === 0;
-    pending.push(chunk);
-    pendingBytes += chunk.length;
-    if (isPause || pendingBytes >= retryAtBytes) yield* splitPending(false);
+    pending.write(chunk);
+    recycle(chunk);
+    if (isPause || pending.length >= retryAtBytes) yield* splitPending(false);
     if (isPause && !out.isEmpty) yield take();
   }
   yield* splitPending(true);

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { type Logger, pino } from 'pino';
-import { peerOf, type Role } from '../roles.ts';
 import { isS3, openStore } from '../blocks/open.ts';
 import type { Store } from '../blocks/store.ts';
 import { type Pipeline, partyOf, recordRulesOf, type Settings } from '../config/pipeline.ts';
@@ -14,6 +13,7 @@ import { openLog } from '../log/open.ts';
 import type { Cipher } from '../privacy/cipher.ts';
 import { threadedCipher } from '../privacy/pool.ts';
 import { DEFAULT_JOB, type ExchangeTopic, type JobName, type JobShape, NAME_PATTERN } from '../protocol/topics.ts';
+import { peerOf, type Role } from '../roles.ts';
 import { softwareVersion } from '../version.ts';
 import { JobLog } from './job-log.ts';
 

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import { windowSnapshot, type WindowSnapshot } from '../join/window-joiner.ts';
 import type { Pairs } from '../join/joiner.ts';
+import { type WindowSnapshot, windowSnapshot } from '../join/window-joiner.ts';
 import type { Message } from '../log/log.ts';
 import { JOIN_STATE_KEY } from '../protocol/checkpoint.ts';
 import { JoinState } from '../protocol/messages.ts';

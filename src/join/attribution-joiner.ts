@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { isEpochFormat } from '../formats/time-units.ts';
+import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { BitSet } from './bit-set.ts';
 import { type Entry, keysOf, TIMELESS } from './entry.ts';
 import type { Expression } from './expression.ts';

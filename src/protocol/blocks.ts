@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { ByteColumn } from '../batch.ts';
-import { ByteWriter, putBytes } from '../bytes.ts';
 import { type BlockContent, type DataBlockMeta, metaHeadOf } from '../blocks/meta.ts';
 import { recycle } from '../buffers.ts';
+import { ByteWriter, putBytes } from '../bytes.ts';
 import { fieldSize, putFieldHead, writeFieldHead, writeInt64 } from '../formats/wire.ts';
 import type { Message } from '../log/log.ts';
 import { protoType } from '../proto.ts';

@@ -1,5 +1,5 @@
-import type { Role } from '../roles.ts';
 import { BlockjoinError } from '../errors.ts';
+import type { Role } from '../roles.ts';
 import type { Checkpoint } from './checkpoint.ts';
 
 /** Where a partition stands, in Fedlearner's terms. */

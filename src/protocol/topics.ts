@@ -1,5 +1,5 @@
-import { ROLES, type Role } from '../roles.ts';
 import type { Topic } from '../log/log.ts';
+import { ROLES, type Role } from '../roles.ts';
 
 /** Names one job. */
 export interface JobName {

@@ -1,4 +1,3 @@
-import { peerOf } from '../roles.ts';
 import type { DataBlockMeta } from '../blocks/meta.ts';
 import { parseDuration } from '../config/duration.ts';
 import { quote } from '../errors.ts';
@@ -6,6 +5,7 @@ import type { JobLog } from '../job/job-log.ts';
 import type { Measurements } from '../join/measurements.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { IDS, KEYS } from '../protocol/journals.ts';
+import { peerOf } from '../roles.ts';
 import { compareIds, compareWithJoined, describeIds } from './id-shapes.ts';
 import { joinRulesOf } from './join-rules.ts';
 import { sampleBlocks, sampleIds } from './samples.ts';

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Role } from '../roles.ts';
 import { agreedTerms, type Terms } from '../config/terms.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import type { Job } from '../job/job.ts';
@@ -11,6 +10,7 @@ import type { Log } from '../log/log.ts';
 import type { LogAddress } from '../log/open.ts';
 import { fingerprintOf, readKeyFile } from '../privacy/key-file.ts';
 import { isOver } from '../protocol/states.ts';
+import type { Role } from '../roles.ts';
 import { checkPeer } from '../stages/handshake.ts';
 import { checkRights, checkTopics, type Needs } from './check-cluster.ts';
 import { disclosuresOf } from './disclosures.ts';

@@ -1,5 +1,4 @@
 import { NO_TIME } from '../batch.ts';
-import { peerOf, type Role } from '../roles.ts';
 import { blockIdOf } from '../blocks/names.ts';
 import { BlockjoinError, quote } from '../errors.ts';
 import { normalizeId } from '../formats/ids.ts';
@@ -13,6 +12,7 @@ import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { DECISIONS, IDS, type Journal, KEYS } from '../protocol/journals.ts';
 import type { BlockPlan, KeyBatch, UnmatchedReason } from '../protocol/messages.ts';
 import { Rejected } from '../protocol/rejects.ts';
+import { peerOf, type Role } from '../roles.ts';
 import { joinRulesOf } from './join-rules.ts';
 import { grouped } from './words.ts';
 

@@ -1,4 +1,3 @@
-import type { Role } from '../roles.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { loadJoinState } from '../job/join-state.ts';
 import {
@@ -13,6 +12,7 @@ import {
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { type Counts, countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
 import type { JobState } from '../protocol/states.ts';
+import type { Role } from '../roles.ts';
 import { likelyCauses } from './causes.ts';
 import { joinRulesOf } from './join-rules.ts';
 import { describeClocks, describeMisses, describeOrder, missedByWindow } from './timing.ts';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { quote } from '../errors.ts';
+import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { counted, percent } from './words.ts';
 
 /* Why ids that should be equal are not, judged from samples. */

@@ -1,8 +1,8 @@
-import { ROLES, type Role } from '../roles.ts';
 import { BlockjoinError, hasCode, quote } from '../errors.ts';
 import { JobLog } from '../job/job-log.ts';
 import type { Log } from '../log/log.ts';
 import { DEFAULT_JOB, NAME_PATTERN, sideOfLedger } from '../protocol/topics.ts';
+import { ROLES, type Role } from '../roles.ts';
 
 /* Finding jobs on a log, by the names of their topics. */
 

@@ -1,7 +1,7 @@
-import type { Role } from '../roles.ts';
 import { BlockjoinError, quote } from '../errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import type { JsonObject, Source } from '../protocol/events.ts';
+import type { Role } from '../roles.ts';
 import { Catalog } from '../tracking/catalog.ts';
 import { byStream, listSeries, type Point, readPoints, type Series } from '../tracking/series.ts';
 

@@ -1,4 +1,3 @@
-import type { Role } from '../roles.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { statsOf, type ValueStats } from '../protocol/breakdowns.ts';
@@ -15,6 +14,7 @@ import {
 } from '../protocol/manifest.ts';
 import type { JobState } from '../protocol/states.ts';
 import type { JobName } from '../protocol/topics.ts';
+import type { Role } from '../roles.ts';
 import { Catalog } from '../tracking/catalog.ts';
 import { lagOf } from '../tracking/progress.ts';
 import { type RosterLine, readRoster } from '../tracking/roster.ts';

@@ -1,6 +1,6 @@
-import { byRole } from '../roles.ts';
 import { scaleBetween } from '../join/clock-offset.ts';
 import { clockOffset, type Measurements, missedMatches, timeRange, windowToHold } from '../join/measurements.ts';
+import { byRole } from '../roles.ts';
 import { counted, grouped, lengthOfTime, moment } from './words.ts';
 
 /* What the joiner's measurements say of the parties' clocks and order. */

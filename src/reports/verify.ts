@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { ROLES, type Role } from '../roles.ts';
 import { jobDigest } from '../blocks/meta.ts';
 import { BLOCKS_FOLDER, partitionName, SCHEMA_FILE, SUCCESS_FILE } from '../blocks/names.ts';
 import type { Store } from '../blocks/store.ts';
@@ -9,6 +8,7 @@ import { schema as schemaFile } from '../formats/schema.ts';
 import type { Job } from '../job/job.ts';
 import { schemaOf } from '../job/schema.ts';
 import type { Dumped } from '../protocol/checkpoint.ts';
+import { ROLES, type Role } from '../roles.ts';
 import { strayFaults, type VerifiedPartition, verifyPartition } from './verify-partition.ts';
 
 const FAULTS_SHOWN = 20;

@@ -1,8 +1,8 @@
-import { peerOf, ROLES, type Role } from '../roles.ts';
 import { hasCode, quote } from '../errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { isOver } from '../protocol/states.ts';
+import { peerOf, ROLES, type Role } from '../roles.ts';
 import { counted, lengthOfTime, moment } from './words.ts';
 
 /** A healthy stream waits about this long all the time. */

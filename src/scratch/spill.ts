@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, unlinkSync, writevSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ByteWriter } from '../bytes.ts';
 import { borrow, recycle } from '../buffers.ts';
+import { ByteWriter } from '../bytes.ts';
 import { noRoom, unusableFolder } from './faults.ts';
 
 const DEFAULT_BUDGET_BYTES = 24 << 20;

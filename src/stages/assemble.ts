@@ -12,6 +12,7 @@ import { JournalReader } from '../job/journal-reader.ts';
 import { KeyReader } from '../job/key-reader.ts';
 import type { Partition, PartitionState } from '../job/partition.ts';
 import { RowReader } from '../job/row-reader.ts';
+import { schemaOf } from '../job/schema.ts';
 import { type BlockRows, blockRowsOf, slotsOf } from '../protocol/block-rows.ts';
 import { addToTally, type ValueCounts } from '../protocol/breakdowns.ts';
 import type { Dumped } from '../protocol/checkpoint.ts';
@@ -19,7 +20,6 @@ import { DECISIONS, TOKENS } from '../protocol/journals.ts';
 import { type BlockPlan, type Decision, idsChecksum } from '../protocol/messages.ts';
 import type { Scratch } from '../scratch/spill.ts';
 import { type GatheredBlock, Gathering, type Wanted } from './gather.ts';
-import { schemaOf } from '../job/schema.ts';
 
 /** Blocks that are at hand share a scan up to this many rows, and beyond it while their rows are intermixed. */
 const SHARED_SCAN_ROWS = 12_288;

@@ -1,5 +1,6 @@
 import type { DataBlockMeta } from '../blocks/meta.ts';
 import { type BlockName, dataPath, parseBlockId } from '../blocks/names.ts';
+import { NAME_RULE } from '../config/spec.ts';
 import { BlockjoinError, quote } from '../errors.ts';
 import { type Row, readBlock } from '../formats/rows.ts';
 import { Bookmarks } from '../job/bookmarks.ts';
@@ -11,7 +12,6 @@ import { readAnnouncement } from '../protocol/blocks.ts';
 import { Cursor } from '../protocol/bookmarks.ts';
 import { Rejected } from '../protocol/rejects.ts';
 import { NAME_PATTERN } from '../protocol/topics.ts';
-import { NAME_RULE } from '../config/spec.ts';
 import { awaitJob, type ReadingOptions, readOutput } from './read-output.ts';
 
 /** One party's half of a finished block. */

@@ -1,9 +1,9 @@
 import { NO_TIME, pickKeys } from '../batch.ts';
-import { byRole, ROLES, type Role } from '../roles.ts';
 import type { Transaction } from '../job/transaction.ts';
 import { NO_PARTNER, type Pairs } from '../join/joiner.ts';
 import { DECISIONS, settledBy } from '../protocol/journals.ts';
 import { type Decision, idsChecksum, NOTHING_SETTLED, type UnmatchedReason } from '../protocol/messages.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 import type { Paired } from './paired.ts';
 
 /* How the follower puts what it has decided into its journal. */

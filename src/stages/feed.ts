@@ -1,5 +1,4 @@
 import { pickBytes, pickKeys } from '../batch.ts';
-import type { Role } from '../roles.ts';
 import { KeyReader } from '../job/key-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Fed, Joiner } from '../join/joiner.ts';
@@ -7,6 +6,7 @@ import type { NegativeSample } from '../join/negatives.ts';
 import type { Head } from '../protocol/checkpoint.ts';
 import { joinedFrom } from '../protocol/journals.ts';
 import type { KeyBatch } from '../protocol/messages.ts';
+import type { Role } from '../roles.ts';
 
 /** A side that has had nothing for this long is silent. A shorter gap is only the stages before it taking turns. */
 const SILENT_AFTER_MS = 100;

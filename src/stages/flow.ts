@@ -4,17 +4,17 @@ import {
   finalize,
   from,
   fromEvent,
-  lastValueFrom,
-  NEVER,
-  of,
-  takeUntil,
   ignoreElements,
+  lastValueFrom,
   map,
   mergeMap,
+  NEVER,
   type Observable,
   type ObservableInput,
   type OperatorFunction,
+  of,
   pipe,
+  takeUntil,
 } from 'rxjs';
 import type { Partition } from '../job/partition.ts';
 import type { Change } from '../job/transaction.ts';

@@ -1,6 +1,6 @@
 import { ByteColumn } from '../batch.ts';
-import { getUint32, putBytes } from '../bytes.ts';
 import { borrow, recycle } from '../buffers.ts';
+import { getUint32, putBytes } from '../bytes.ts';
 import type { RowEncoder } from '../formats/row-encoder.ts';
 import type { LoadedRows, RowReader } from '../job/row-reader.ts';
 import type { Scratch, Spill } from '../scratch/spill.ts';

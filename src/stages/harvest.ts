@@ -1,5 +1,4 @@
 import { concatKeys } from '../batch.ts';
-import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import type { Job } from '../job/job.ts';
 import { joinStateMessage, type SavedJoin } from '../job/join-state.ts';
 import type { Change, Transaction } from '../job/transaction.ts';
@@ -10,6 +9,7 @@ import { WindowJoiner } from '../join/window-joiner.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { joinedFrom } from '../protocol/journals.ts';
 import { MAX_BLOCK_ID_BYTES, type UnmatchedReason } from '../protocol/messages.ts';
+import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { decideBlock, decideProgress, decideVerdicts } from './decisions.ts';
 import { keepLeftovers } from './leftovers.ts';
 import type { Paired } from './paired.ts';

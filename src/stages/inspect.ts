@@ -8,13 +8,13 @@ import type { Records, Reject } from '../formats/records.ts';
 import type { Schema } from '../formats/schema.ts';
 import { timeKindOf } from '../formats/time-units.ts';
 import type { Partition } from '../job/partition.ts';
+import { streamSchema } from '../job/schema.ts';
 import type { Page } from '../log/log.ts';
 import { partitionOf } from '../log/partitioner.ts';
 import type { ValueCounts } from '../protocol/breakdowns.ts';
 import type { Attributes, RawSpan } from '../protocol/messages.ts';
 import { type RawRun, recordsOfRun, recycleRuns, schemaChecksum, unpack } from '../protocol/raw.ts';
 import { rejectAll } from '../protocol/rejects.ts';
-import { streamSchema } from '../job/schema.ts';
 
 /** Ids of this size in one packed batch would make a batch of keys that the other party refuses. */
 const MAX_PACKED_ID_BYTES = 8 << 20;

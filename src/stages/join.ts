@@ -1,5 +1,4 @@
 import type { Observable } from 'rxjs';
-import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { attributionOptionsOf, cellsOf } from '../config/attribution.ts';
 import { loadSavedJoin } from '../job/join-state.ts';
 import type { Partition } from '../job/partition.ts';
@@ -10,6 +9,7 @@ import { NegativeSample } from '../join/negatives.ts';
 import type { SortedStore } from '../join/sorted-store.ts';
 import { WindowJoiner, windowSnapshot } from '../join/window-joiner.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
+import { byRole, peerOf, ROLES, type Role } from '../roles.ts';
 import { DiskStore } from '../scratch/disk-store.ts';
 import type { Scratch } from '../scratch/spill.ts';
 import { breathe } from '../waiting.ts';

@@ -1,5 +1,4 @@
 import { pickKeys } from '../batch.ts';
-import { byRole, ROLES, type Role } from '../roles.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import type { Transaction } from '../job/transaction.ts';
@@ -8,6 +7,7 @@ import type { KeyedRows } from '../join/joiner.ts';
 import type { NegativeSample } from '../join/negatives.ts';
 import { DECISIONS, LEFTOVERS } from '../protocol/journals.ts';
 import type { Settlement } from '../protocol/messages.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 
 /* The journal of leftovers. Nothing in it is ever rewritten: a leftover is pending until a decision names its row. */
 

@@ -1,10 +1,10 @@
-import { byRole, ROLES, type Role } from '../roles.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import type { Partition } from '../job/partition.ts';
 import { BitSet } from '../join/bit-set.ts';
 import { NO_PARTNER, type Pairs } from '../join/joiner.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { DECISIONS } from '../protocol/journals.ts';
+import { byRole, ROLES, type Role } from '../roles.ts';
 
 /**
  * Where a row can be in several pairs, the rows that a block has named already. Each is counted as joined only once.

@@ -3,10 +3,12 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { pickBytes } from '../batch.ts';
+import { recycle } from '../buffers.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import type { Records } from '../formats/records.ts';
 import type { RecordRules } from '../formats/schema.ts';
 import { Survey } from '../formats/survey.ts';
+import { fileChunks } from '../inputs/chunks.ts';
 import { explainFileError, findFiles } from '../inputs/files.ts';
 import { readFile, readStream } from '../inputs/read.ts';
 import { type InputMark, UNTOUCHED } from '../protocol/bookmarks.ts';
@@ -36,8 +38,10 @@ export async function describeFile(path: string): Promise<InputFile> {
     const version = await versionOf(path);
     if (!(await stat(path)).isFile()) return { path, digest: undefined, version };
     const hash = createHash('sha256');
-    for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 }))
-      if (chunk instanceof Buffer) hash.update(chunk);
+    for await (const chunk of fileChunks(path)) {
+      hash.update(chunk);
+      recycle(chunk);
+    }
     return { path, digest: hash.digest('hex'), version };
   } catch (error) {
     throw explainFileError(error, path);
@@ -61,6 +65,7 @@ export async function surveyFiles(
     for await (const records of readFile(path)) {
       if (signal?.aborted) return survey;
       survey.add(records);
+      recycle(records.payloads.bytes);
     }
   }
   survey.schema();
@@ -160,7 +165,8 @@ async function* unread(producer: Producer, { path, version }: InputFile, digest:
     unreadable += whole.rejects.length;
     if (rest.payloads.length + rest.rejects.length === 0) continue;
     const position = { records: Math.max(records, taken.records), unreadable: Math.max(unreadable, taken.unreadable) };
-    yield { records: [rest], bookmarks: bookmarksAt({ ...position, complete: false }) };
+    const release = () => recycle(whole.payloads.bytes);
+    yield { records: [rest], bookmarks: bookmarksAt({ ...position, complete: false }), release };
   }
   yield { records: [], bookmarks: bookmarksAt({ records, unreadable, complete: true }) };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { joinColumnsOf, partitioningWarning } from '../config/attribution.ts';
 import { catchError, EMPTY, mergeMap, type Observable } from 'rxjs';
+import { joinColumnsOf, partitioningWarning } from '../config/attribution.ts';
 import { BlockjoinError, hasCode } from '../errors.ts';
 import { type Admitted, admit } from '../formats/admit.ts';
 import { readJoinColumns } from '../formats/join-columns.ts';
@@ -49,6 +49,8 @@ export interface Stretch {
   readonly records: readonly Records[];
   /** What says, on `ROLE.sources`, that the input has been taken up to the end of this stretch. */
   readonly bookmarks?: (rejected: number) => Message[];
+  /** Lets the records' memory be used again. */
+  readonly release?: () => void;
 }
 
 /** Adds records to a job's raw topic. Those that do not fit its schema go to the rejects topic, in the same commit. */
@@ -147,7 +149,7 @@ export class Producer {
   }
 
   async #prepare(
-    { records, bookmarks }: Stretch,
+    { records, bookmarks, release }: Stretch,
     mustSurvey: boolean,
   ): Promise<{ writes: Write[]; counts: Partial<Produced> }> {
     const { job } = this;
@@ -161,6 +163,8 @@ export class Producer {
       added += joinable.kept.length;
       rejects = rejects.concat(joinable.rejects);
     }
+    // A packed batch is a copy, and a reject is a view.
+    if (rejects.length === 0) release?.();
     if (bookmarks) writes.push({ at: this.sources.at, messages: bookmarks(rejects.length) });
     const warnings = records
       .flatMap((each) => each.warnings ?? [])

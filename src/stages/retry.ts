@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { type MonoTypeOperatorFunction, defer, lastValueFrom, retry, throwError, timer } from 'rxjs';
+import { defer, lastValueFrom, type MonoTypeOperatorFunction, retry, throwError, timer } from 'rxjs';
 import { hasCode, messageOf } from '../errors.ts';
 
 const FIRST_DELAY_MS = 100;

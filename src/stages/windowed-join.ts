@@ -7,15 +7,15 @@ import {
   merge,
   type Observable,
   type ObservableInput,
-  of,
   type OperatorFunction,
+  of,
 } from 'rxjs';
 import { ByteColumn, NO_TIME } from '../batch.ts';
-import type { Role } from '../roles.ts';
 import { BlockjoinError } from '../errors.ts';
 import type { Joiner, Supply } from '../join/joiner.ts';
 import { WindowJoiner } from '../join/window-joiner.ts';
 import { DEFAULT_WINDOW, type WindowOptions } from '../join/window-options.ts';
+import type { Role } from '../roles.ts';
 
 /** Ids are compared as bytes, and numbers as their decimal text: `7`, `7n` and `'7'` are the same id. */
 type Id = string | number | bigint | Uint8Array;

@@ -1,6 +1,6 @@
 import type { ErrorCode } from '../errors.ts';
-import type { History } from '../reports/resample.ts';
 import type { RecentBlock, RecentReject } from '../reports/recent.ts';
+import type { History } from '../reports/resample.ts';
 import type { JobLine, JobStatus } from '../reports/status.ts';
 
 /* What the dashboard's server tells its page. They ship together, so this is no public interface. */

@@ -1,9 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { parse, stringify } from 'yaml';
-import { ROLES, type Role } from '../roles.ts';
 import { FolderStore } from '../blocks/folder-store.ts';
 import { STAGING_FOLDER } from '../blocks/names.ts';
 import { checkPipeline, type Pipeline, partyOf, recordRulesOf } from '../config/pipeline.ts';
@@ -15,6 +14,7 @@ import { createFile, isOutputUsed, outputTaken } from '../job/output.ts';
 import { openLog } from '../log/open.ts';
 import { createKeyFile, DEFAULT_KEY_FILE } from '../privacy/key-file.ts';
 import { DEFAULT_JOB, Topics } from '../protocol/topics.ts';
+import { ROLES, type Role } from '../roles.ts';
 import { type Produced, Producer } from '../stages/produce.ts';
 import { findInputs, type InputFile, produceFiles, surveyFiles } from '../stages/produce-files.ts';
 import { runWorkers, withSides } from './run.ts';

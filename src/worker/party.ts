@@ -1,5 +1,4 @@
 import type { Observable } from 'rxjs';
-import type { Role } from '../roles.ts';
 import type { Pipeline } from '../config/pipeline.ts';
 import { BlockjoinError } from '../errors.ts';
 import { decodeRow, type Row } from '../formats/rows.ts';
@@ -7,6 +6,7 @@ import { Job, type JobOptions } from '../job/job.ts';
 import { abortJob, finishInput } from '../job/moves.ts';
 import { RowReader } from '../job/row-reader.ts';
 import { type Summary, summarize } from '../reports/summary.ts';
+import type { Role } from '../roles.ts';
 import { type Block, type BlockQuery, findBlock, readBlocks } from '../stages/consume.ts';
 import { withSignal } from '../stages/flow.ts';
 import { type Produced, type ProduceOptions, Producer } from '../stages/produce.ts';

@@ -1,8 +1,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { encodeExample } from '../support/examples.ts';
 import { workspace } from '../support/cli.ts';
+import { encodeExample } from '../support/examples.ts';
 import { expectAligned } from '../support/outputs.ts';
 import { bothParties, eventually, exchangeBytes, LOGS } from '../support/pipelines.ts';
 import { range, recordOf, uniqueName } from '../support/samples.ts';

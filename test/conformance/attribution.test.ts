@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { decodeExample } from '../support/examples.ts';
 import { splitRecords } from '../../src/formats/tfrecord.ts';
 import { workspace } from '../support/cli.ts';
+import { decodeExample } from '../support/examples.ts';
 import { blockFiles, expectAligned } from '../support/outputs.ts';
 import { bothParties } from '../support/pipelines.ts';
 

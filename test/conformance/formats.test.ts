@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { decodeExample } from '../support/examples.ts';
 import { blockIds } from '../../src/formats/rows.ts';
 import { findFiles } from '../../src/inputs/files.ts';
 import { readFile } from '../../src/inputs/read.ts';
 import { collect, take, takeFile } from '../formats/party.ts';
+import { decodeExample } from '../support/examples.ts';
 
 const root = process.env.BLOCKJOIN_CONFORMANCE_DIR;
 const readJson = (path) => JSON.parse(readFileSync(join(root, path), 'utf8'));

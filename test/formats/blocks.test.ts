@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { decodeExample } from '../support/examples.ts';
 import { ParquetEncoder } from '../../src/formats/parquet-encoder.ts';
 import { blockIds, readBlock } from '../../src/formats/rows.ts';
 import { openTableWriter } from '../../src/formats/table-writer.ts';
 import { splitRecords } from '../../src/formats/tfrecord.ts';
-import { example, failure, messages, recordsOf, scratchFolder, SEEDED, take, takeFile, takeText } from './party.ts';
+import { decodeExample } from '../support/examples.ts';
+import { example, failure, messages, recordsOf, SEEDED, scratchFolder, take, takeFile, takeText } from './party.ts';
 
 describe('a row of a block', () => {
   it("has one example_id, as bytes, though the input's was an int64", () => {

@@ -5,12 +5,12 @@ import { expect, onTestFinished } from 'vitest';
 import { ByteColumn } from '../../src/batch.ts';
 import { ByteWriter } from '../../src/bytes.ts';
 import { admit } from '../../src/formats/admit.ts';
-import { encodeExample } from '../support/examples.ts';
 import { rowEncoder } from '../../src/formats/row-encoder.ts';
 import { readBlock } from '../../src/formats/rows.ts';
 import { Survey } from '../../src/formats/survey.ts';
 import { readFile, readStream } from '../../src/inputs/read.ts';
 import { batchOf, encodeRecord } from '../../src/stages/encode.ts';
+import { encodeExample } from '../support/examples.ts';
 
 /** Every property test draws the same cases on every run. */
 export const SEEDED = { seed: 20210621, numRuns: 300 };

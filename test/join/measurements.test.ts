@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { byRole } from '../../src/roles.ts';
 import {
   clockOffset,
   matchDistances,
@@ -9,6 +8,7 @@ import {
   timeRange,
   windowToHold,
 } from '../../src/join/measurements.ts';
+import { byRole } from '../../src/roles.ts';
 import { drive, ROUGH } from './drive.ts';
 import { EPOCH, generate, shuffled } from './workloads.ts';
 

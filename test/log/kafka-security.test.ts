@@ -4,9 +4,9 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { KafkaSettings } from '../../src/log/kafka/settings.ts';
 import type { Log } from '../../src/log/log.ts';
 import { openLog } from '../../src/log/open.ts';
+import { canStartBroker } from '../support/kafka.ts';
 import { createAuthority } from '../support/kafka-certificates.ts';
 import { type SecuredBroker, startSecuredBroker } from '../support/kafka-secured.ts';
-import { canStartBroker } from '../support/kafka.ts';
 import { closeAfterTest, eventually, follow, messages, newTopic, readTexts, uniqueName, withCode } from './fixtures.ts';
 
 const SESSION_MS = 2200;

@@ -3,8 +3,8 @@ import protobuf from 'protobufjs';
 import { firstValueFrom, from, map, toArray } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { openParty, run, Tracker } from '../../src/index.ts';
-import { encodeExample } from '../support/examples.ts';
 import { manifestOf } from '../../src/protocol/manifest.ts';
+import { encodeExample } from '../support/examples.ts';
 import { bothParties, collect, entriesOf, eventually, exchangeBytes, LOGS } from '../support/pipelines.ts';
 import { idOf, range, recordOf, seeded, shuffled } from '../support/samples.ts';
 

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { byRole, peerOf, ROLES } from '../../src/roles.ts';
 import { parseBlockId } from '../../src/blocks/names.ts';
 import { readRange } from '../../src/job/reading.ts';
 import { readAnnouncement } from '../../src/protocol/blocks.ts';
 import { Checkpoint } from '../../src/protocol/checkpoint.ts';
 import { countsOf, totalsOf } from '../../src/protocol/manifest.ts';
+import { byRole, peerOf, ROLES } from '../../src/roles.ts';
 import { readBlocks } from '../../src/stages/consume.ts';
 import { checkTracking } from './tracking.ts';
 

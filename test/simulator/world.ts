@@ -1,8 +1,8 @@
-import { byRole, ROLES } from '../../src/roles.ts';
 import { definePipeline } from '../../src/config/pipeline.ts';
 import { hasCode } from '../../src/errors.ts';
 import { Job } from '../../src/job/job.ts';
 import { finishInput } from '../../src/job/moves.ts';
+import { byRole, ROLES } from '../../src/roles.ts';
 import { Scratch } from '../../src/scratch/spill.ts';
 import { Producer } from '../../src/stages/produce.ts';
 import { produceTopic } from '../../src/stages/produce-topic.ts';

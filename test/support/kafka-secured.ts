@@ -6,8 +6,8 @@ import { vi } from 'vitest';
 import type { BrokerOptions } from '../../scripts/kafka/broker.ts';
 import { freePort } from '../../scripts/kafka/ports.ts';
 import type { KafkaSettings, SaslSettings } from '../../src/log/kafka/settings.ts';
-import { createAuthority } from './kafka-certificates.ts';
 import { startBroker } from './kafka.ts';
+import { createAuthority } from './kafka-certificates.ts';
 
 const { AclOperationTypes, AclPermissionTypes, AclResourceTypes, ResourcePatternTypes } = kafkajs;
 

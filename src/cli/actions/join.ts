@@ -1,12 +1,13 @@
 import { join as joinPath } from 'node:path';
 import { catchError, EMPTY, exhaustMap, from, interval, type Subscription } from 'rxjs';
-import { byRole, ROLES, type Role } from '../../roles.ts';
 import type { Job } from '../../job/job.ts';
 import { explain } from '../../reports/explain.ts';
 import { type Summary, summarize } from '../../reports/summary.ts';
+import { byRole, ROLES, type Role } from '../../roles.ts';
 import { checkRejectShare, type Produced } from '../../stages/produce.ts';
 import { joinFiles, PIPELINE_FILE } from '../../worker/join-files.ts';
 import type { FormatFlag } from '../flags.ts';
+import { keepHeapSmall } from '../heap.ts';
 import { openLogger } from '../logging.ts';
 import { printReport, say } from '../print.ts';
 import { openProgress } from '../progress.ts';
@@ -20,6 +21,7 @@ const PROGRESS_EVERY_MS = 200;
 type JoinFlags = FormatFlag & { readonly out: string } & Readonly<Record<string, unknown>>;
 
 export async function join(inputs: Record<Role, string[]>, flags: JoinFlags): Promise<void> {
+  keepHeapSmall();
   const progress = await openProgress();
   const produced: Partial<Record<Role, Produced>> = {};
   const recordsOf = (role: Role): number => (produced[role]?.added ?? 0) + (produced[role]?.skipped ?? 0);
