@@ -12,7 +12,7 @@ import { say } from '../print.ts';
 export async function finish(flags: JobFlags): Promise<void> {
   await withJob(await loadPipeline(flags.file), flags, async (job) => {
     await finishInput(job);
-    say(`The input of ${job.title} has ended. The job finishes once the ${job.peer}'s has too.`);
+    say(`The input of ${job.title} has ended. The job finishes once both inputs have ended and are joined.`);
   });
 }
 
