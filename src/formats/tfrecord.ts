@@ -1,6 +1,6 @@
 // A record is: uint64 length, masked CRC32C of the length, the payload, masked CRC32C of the payload.
 
-import { ByteWriter, putUint32 } from '../bytes.ts';
+import { type ByteWriter, putUint32 } from '../bytes.ts';
 import { BlockjoinError } from '../errors.ts';
 import { crc32c } from './crc32c.ts';
 
@@ -37,14 +37,6 @@ export function closeFrame(out: ByteWriter, frameStart: number): void {
   putUint32(bytes, frameStart + 4, 0);
   putUint32(bytes, frameStart + LENGTH_BYTES, maskedCrc(bytes, frameStart, frameStart + LENGTH_BYTES));
   out.writeUint32(maskedCrc(bytes, start, end));
-}
-
-export function frameRecord(payload: Uint8Array): Buffer {
-  const out = new ByteWriter(HEADER_BYTES + payload.length + FOOTER_BYTES);
-  const frame = openFrame(out);
-  out.write(payload);
-  closeFrame(out, frame);
-  return out.view();
 }
 
 /** The payloads of a whole, uncompressed TFRecord file, as views of `bytes`. Any fault is `CORRUPT`. */

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import tfrecord from 'tfrecord';
 import { describe, expect, it } from 'vitest';
 import { crc32c } from '../../src/formats/crc32c.ts';
-import { frameRecord, splitRecords } from '../../src/formats/tfrecord.ts';
-import { decodeExample, encodeExample } from '../support/examples.ts';
+import { splitRecords } from '../../src/formats/tfrecord.ts';
+import { decodeExample, encodeExample, frameRecord } from '../support/examples.ts';
 import { example, fileOf, SEEDED, takeFile, takeText } from './party.ts';
 
 const int64 = fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n });

@@ -4,12 +4,12 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { BlockjoinError } from '../../src/errors.ts';
 import { crc32c } from '../../src/formats/crc32c.ts';
-import { frameRecord } from '../../src/formats/tfrecord.ts';
 import { readFile, readStream } from '../../src/inputs/read.ts';
 import { textSplitter } from '../../src/inputs/recognize.ts';
 import { split } from '../../src/inputs/splitter.ts';
 import { TfRecordSplitter } from '../../src/inputs/tfrecord-splitter.ts';
 import { collect, example, failure, fileOf, SEEDED, stretchesOf, take, takeFile, takeText } from '../formats/party.ts';
+import { frameRecord } from '../support/examples.ts';
 
 const tfrecordOf = (...ids) => Buffer.concat(ids.map((id) => frameRecord(example({ id }))));
 const CONTENTS = {

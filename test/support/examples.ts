@@ -6,6 +6,7 @@ import { type Field, Fields, NO_COLUMN } from '../../src/formats/fields.ts';
 import { isInt64 } from '../../src/formats/numbers.ts';
 import { reasonOf } from '../../src/formats/records.ts';
 import { bytesOf } from '../../src/formats/text.ts';
+import { closeFrame, openFrame } from '../../src/formats/tfrecord.ts';
 
 export type Feature =
   | { readonly kind: 'bytes_list'; readonly values: readonly Uint8Array[] }
@@ -51,4 +52,13 @@ export function encodeExample(example: Example): Buffer {
 function checkInt64(value: bigint): bigint {
   if (!isInt64(value)) throw new BlockjoinError('BAD_INPUT', `${value} is too large for an int64. Store it as bytes.`);
   return value;
+}
+
+/** One record of a TFRecord file. */
+export function frameRecord(payload: Uint8Array): Buffer {
+  const out = new ByteWriter();
+  const frame = openFrame(out);
+  out.write(payload);
+  closeFrame(out, frame);
+  return out.view();
 }
