@@ -28,17 +28,17 @@ export function protoCodec<Shape extends z.ZodObject>(name: string, shape: Shape
 }
 
 /** A writer's buffer grows by doubling, so it is kept for the next message, unless a rare one has made it huge. */
-let writer = protobuf.Writer.create();
+let kept: protobuf.Writer | undefined;
 const MAX_KEPT_BYTES = 2 << 20;
 
 function encode(type: protobuf.Type, fields: object): Buffer {
-  const own = writer;
+  const writer = kept ?? protobuf.Writer.create();
   // Should encoding fail halfway, that writer is not used again.
-  writer = protobuf.Writer.create();
-  const written = type.encode(type.fromObject(fields), own).finish(true);
+  kept = undefined;
+  const written = type.encode(type.fromObject(fields), writer).finish(true);
   const bytes = borrow(written.length);
   bytes.set(written);
-  if (bytes.length <= MAX_KEPT_BYTES) writer = own.reset();
+  if (bytes.length <= MAX_KEPT_BYTES) kept = writer.reset();
   return bytes;
 }
 
