@@ -117,26 +117,27 @@ export class Gathering {
   take(block: number, rows: number, header: Buffer): GatheredBlock {
     const [labels, found] = [this.#labels.take(block), this.#found.take(block)];
     const [labelAt, rowAt, idEnds] = [new Float64Array(rows), new Float64Array(rows), new Uint32Array(rows)];
-    let isInOrder = header.length === 0;
+    // What was found is the file already, unless it needs a header or its rows are out of order.
+    let isReady = header.length === 0;
     for (let at = 0, start = 0, count = 0; at < labels.length; at += LABEL_BYTES + getUint32(labels, at + 8)) {
       const slot = getUint32(labels, at);
       labelAt[slot] = at;
       rowAt[slot] = start;
       start += getUint32(labels, at + 4);
-      isInOrder &&= slot === count++;
+      isReady &&= slot === count++;
     }
 
     const ids = Buffer.allocUnsafe(labels.length - LABEL_BYTES * rows);
-    const data = isInOrder ? found : borrow(header.length + found.length);
+    const data = isReady ? found : borrow(header.length + found.length);
     data.set(header);
     for (let slot = 0, idEnd = 0, dataEnd = header.length; slot < rows; slot++) {
       const at = labelAt[slot];
       const idStart = at + LABEL_BYTES;
       idEnds[slot] = idEnd = putBytes(ids, idEnd, labels, idStart, idStart + getUint32(labels, at + 8));
-      if (!isInOrder) dataEnd = putBytes(data, dataEnd, found, rowAt[slot], rowAt[slot] + getUint32(labels, at + 4));
+      if (!isReady) dataEnd = putBytes(data, dataEnd, found, rowAt[slot], rowAt[slot] + getUint32(labels, at + 4));
     }
     recycle(labels);
-    if (!isInOrder) recycle(found);
+    if (!isReady) recycle(found);
     return { ids: new ByteColumn(ids, idEnds), data };
   }
 

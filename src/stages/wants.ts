@@ -23,8 +23,8 @@ export function writeSized(out: ByteWriter, column: ByteColumn, index: number): 
 
 function readSized(bytes: Buffer): ByteColumn {
   const column = new ByteColumnBuilder(bytes.length);
-  for (let at = 0; at < bytes.length; at += 4 + bytes.readUInt32LE(at))
-    column.push(bytes, at + 4, at + 4 + bytes.readUInt32LE(at));
+  for (let at = 0; at < bytes.length; at += 4 + getUint32(bytes, at))
+    column.push(bytes, at + 4, at + 4 + getUint32(bytes, at));
   return column.build();
 }
 
