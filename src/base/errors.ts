@@ -64,9 +64,18 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+let characters: Intl.Segmenter | undefined;
+
+/** At most `maxLength` UTF-16 units and an ellipsis. No emoji, flag or accented letter is cut in two. */
+export function shortened(text: string, maxLength: number): string {
+  if (text.length <= maxLength) return text;
+  characters ??= new Intl.Segmenter();
+  return `${text.slice(0, characters.segment(text.slice(0, maxLength + 2)).containing(maxLength)?.index)}…`;
+}
+
 /** Users' text inside a message: quoted, on one line and cut to a readable length. */
 export function quote(text: string, maxLength = 80): string {
-  return JSON.stringify(text.length > maxLength ? `${text.slice(0, maxLength)}…` : text);
+  return JSON.stringify(shortened(text, maxLength));
 }
 
 /** Text from outside, with whatever could steer a terminal or reorder a line written as an escape. */

@@ -41,7 +41,7 @@ export function table(rows: readonly (readonly (string | number)[])[]): string[]
   const cells = rows.map((row) => row.map((cell) => (typeof cell === 'number' ? grouped(cell) : printable(cell))));
   const columns = (cells.at(0) ?? []).map((_, column) => ({
     width: cells.reduce((widest, row) => Math.max(widest, row[column].length), 0),
-    isNumeric: rows.some((row) => typeof row[column] === 'number' || /^[\d.]+%$/.test(String(row[column]))),
+    isNumeric: rows.some((row) => typeof row[column] === 'number' || /^<?[\d.]+%$/.test(String(row[column]))),
   }));
   const pad = (cell: string, column: number): string =>
     columns[column].isNumeric ? cell.padStart(columns[column].width) : cell.padEnd(columns[column].width);

@@ -1,4 +1,4 @@
-import { printable } from '../base/errors.ts';
+import { printable, shortened } from '../base/errors.ts';
 import type { Role } from '../base/roles.ts';
 import { formatExpression } from '../join/attribution/expression.ts';
 import type { Settings } from './pipeline.ts';
@@ -78,7 +78,7 @@ function termsOf(values: Record<string, unknown>): Terms {
 /** Names each key on which two sets of terms differ, as in `partitions is 4 here and 2 there`. */
 export function describeDifferences(ours: Terms, here: string, theirs: Terms, there: string): string | undefined {
   // Their text comes from the other party.
-  const show = (text = 'not set'): string => printable(text.slice(0, 200));
+  const show = (text = 'not set'): string => printable(shortened(text, 200));
   const keys = [...new Set([...Object.keys(ours), ...Object.keys(theirs)])].filter((key) => ours[key] !== theirs[key]);
   const differences = keys.map((key) => `${show(key)} is ${show(ours[key])} ${here} and ${show(theirs[key])} ${there}`);
   return differences.slice(0, 10).join('; ') || undefined;

@@ -1,4 +1,4 @@
-import { BlockjoinError, hasCode } from '../base/errors.ts';
+import { BlockjoinError, hasCode, shortened } from '../base/errors.ts';
 import { eventMessage } from '../protocol/events.ts';
 import type { Job } from './job.ts';
 import type { JobLog } from './job-log.ts';
@@ -38,7 +38,7 @@ export async function tellFailure(job: Job): Promise<void> {
   if (ended?.state !== 'Failed') return;
   await job.exchange.createTopics(job.topics.allExchange(job.shape, job.role));
   await job.link.say(0, 'failure', {
-    failure: (ended.reason || 'No reason was given.').slice(0, MAX_REASON_LENGTH),
+    failure: shortened(ended.reason || 'No reason was given.', MAX_REASON_LENGTH),
   });
 }
 

@@ -23,13 +23,16 @@ export type Rejected = z.output<typeof rejected>;
 export const Rejected = jsonCodec('Rejected', rejected);
 
 export function rejectMessage({ record, origin, reason, key: wholeKey }: Reject): Message {
-  const isCut = record.length > MAX_REJECT_BYTES;
-  const kept = spelled(record.subarray(0, MAX_REJECT_BYTES));
+  const start = startOf(record, MAX_REJECT_BYTES);
+  const kept = spelled(start);
   // A copy, since the message outlasts the page that the key is a view of.
-  const key = wholeKey ? Buffer.from(wholeKey.subarray(0, MAX_REJECT_KEY_BYTES)) : null;
+  const key = wholeKey ? Buffer.from(startOf(wholeKey, MAX_REJECT_KEY_BYTES)) : null;
   const keptKey = key ? spelled(key) : undefined;
   const value = Rejected.encode({
-    reason: isCut ? `${reason} (its first ${MAX_REJECT_BYTES} of ${record.length} bytes are kept here)` : reason,
+    reason:
+      start.length < record.length
+        ? `${reason} (its first ${start.length} of ${record.length} bytes are kept here)`
+        : reason,
     origin,
     record: kept.text,
     encoding: kept.encoding,
@@ -41,6 +44,13 @@ export function rejectMessage({ record, origin, reason, key: wholeKey }: Reject)
 
 export function rejectAll(records: Records, reason: string): Reject[] {
   return [...records.rejects, ...Array.from(records.payloads.ends, (_, at) => rejectOf(records, at, reason))];
+}
+
+/** Ends before a UTF-8 sequence and not inside it, or what was text would be kept as base64. */
+function startOf(bytes: Buffer, maxBytes: number): Buffer {
+  let end = maxBytes;
+  while (end > maxBytes - 3 && bytes[end] >> 6 === 0b10) end--;
+  return bytes.subarray(0, end);
 }
 
 function spelled(bytes: Buffer): { text: string; encoding: Rejected['encoding'] } {

@@ -1,4 +1,5 @@
 import type { Layout } from '../base/batch.ts';
+import { shortened } from '../base/errors.ts';
 import { type Field, NO_COLUMN } from './fields.ts';
 import { toJson } from './json/text.ts';
 import { shortestFloat32 } from './numbers.ts';
@@ -40,6 +41,5 @@ function labelOf(field: Field, column: TypedColumn): string {
     if (typeof value === 'number' && column.valueType === 'float32') return String(shortestFloat32(value));
     return value instanceof Uint8Array ? toJson(value) : String(value);
   });
-  const label = values.join(',');
-  return label.length > LONGEST_VALUE ? `${label.slice(0, LONGEST_VALUE)}…` : label;
+  return shortened(values.join(','), LONGEST_VALUE);
 }

@@ -9,7 +9,8 @@ export function counted(count: number, noun: string): string {
 }
 
 export function percent(share: number): string {
-  // Rounded down, so that 100% means all.
+  // 0% means none, and 100% all.
+  if (share > 0 && share < 0.001) return '<0.1%';
   return `${Math.floor(share * 1000) / 10}%`;
 }
 

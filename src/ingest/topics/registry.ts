@@ -2,7 +2,7 @@ import { get as getHttp, type IncomingMessage } from 'node:http';
 import { get as getHttps } from 'node:https';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { BlockjoinError, hasCode, messageOf, printable } from '../../base/errors.ts';
+import { BlockjoinError, hasCode, messageOf, printable, shortened } from '../../base/errors.ts';
 import { MAX_SCHEMA_BYTES, MAX_SCHEMA_REFERENCES, mebibytes } from '../../base/limits.ts';
 import type { RegistrySettings } from '../../config/registry.ts';
 import { despiteOutages } from '../../operators/outlast-outages.ts';
@@ -69,7 +69,7 @@ export class Registry {
       const isProtobuf = found.schemaType === 'PROTOBUF';
       return { format: isProtobuf ? 'protobuf' : 'avro', ...(isProtobuf ? protobufReader : avroReader)(texts) };
     } catch (cause) {
-      const fault = printable(messageOf(cause).slice(0, 300));
+      const fault = printable(shortened(messageOf(cause), 300));
       throw new BlockjoinError('BAD_INPUT', `${this.#title} has a schema ${id} that cannot be read: ${fault}.`, {
         cause,
       });

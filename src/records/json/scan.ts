@@ -200,8 +200,8 @@ class JsonScanner {
 
   #unexpected(): BadRecord {
     if (this.#at >= this.#end) return new BadRecord('it is not a JSON object: it ends too soon');
-    const found = textOf({ bytes: this.#bytes, start: this.#at, end: Math.min(this.#end, this.#at + 12) });
-    return new BadRecord(`it is not a JSON object: unexpected ${quote(found)} at byte ${this.#at - this.#start}`);
+    const found = textOf({ bytes: this.#bytes, start: this.#at, end: Math.min(this.#end, this.#at + 64) });
+    return new BadRecord(`it is not a JSON object: unexpected ${quote(found, 12)} at byte ${this.#at - this.#start}`);
   }
 }
 
