@@ -47,6 +47,16 @@ export const MAX_PARTITIONS = 1024;
 export const MAX_BLOCK_ROWS = 1_000_000;
 /** A block is cut early at this many bytes of ids, so that its messages fit the log. */
 export const MAX_BLOCK_ID_BYTES = 16 * MiB;
+/** And at this many bytes of either party's large records. */
+export function blockBytesFor(rows: number): number {
+  return Math.min(Math.max(rows * KiB, 32 * MiB), 256 * MiB);
+}
+/** A record is large if a full block of its like would have more than that. */
+export function largeBytesFor(rows: number): number {
+  return blockBytesFor(rows) / rows;
+}
+/** A block's rows, as they are encoded. Only a partner that does not cut blocks by bytes can bring one near it. */
+export const MAX_BLOCK_BYTES = 1792 * MiB;
 /** What a program may save with a tracker. Every reader of the catalog fetches all of it. */
 export const MAX_SAVED_BYTES = 4 * MiB;
 

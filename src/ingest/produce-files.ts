@@ -8,7 +8,7 @@ import { paced } from '../operators/paced.ts';
 import { type InputMark, UNTOUCHED } from '../protocol/bookmarks.ts';
 import type { Records } from '../records/records.ts';
 import { NUMBERED_COLUMN } from '../records/schema/key-columns.ts';
-import { REVISION, revisionOf, type Schema } from '../records/schema/schema.ts';
+import { EDITION, editionOf, type Schema } from '../records/schema/schema.ts';
 import { typeWarnings } from '../records/schema/stated-types.ts';
 import { Survey } from '../records/schema/survey.ts';
 import type { Reading } from './files/format.ts';
@@ -20,7 +20,7 @@ import { Shaper } from './shaper.ts';
 
 function readingOf({ encoding, sheet, id = [], rename = {} }: PartySettings, schema?: Schema): Reading {
   const numbersColumns = [...id, ...Object.keys(rename)].some((name) => NUMBERED_COLUMN.test(name));
-  return { revision: revisionOf(schema), encoding, sheets: sheet && [...new Set(sheet)], numbersColumns };
+  return { edition: editionOf(schema), encoding, sheets: sheet && [...new Set(sheet)], numbersColumns };
 }
 
 /** Reads all the files once, so that the schema fits the last row as well as the first. */
@@ -33,7 +33,7 @@ export async function surveyFiles(
   const shaper = await Shaper.open(party, settings.directory);
   const isOfStream = files.every(({ digest }) => digest === undefined);
   const survey = new Survey(recordRulesOf(settings, party), isOfStream);
-  for (const file of await asTaken(files, REVISION)) {
+  for (const file of await asTaken(files, EDITION)) {
     if (file.digest === undefined) continue;
     for await (const records of recordsOf(file, readingOf(party))) {
       if (signal?.aborted) return survey;
@@ -60,9 +60,9 @@ export async function surveyFiles(
  */
 export async function produceFiles(producer: Producer, found: readonly InputFile[], survey?: Survey): Promise<void> {
   const { job, options } = producer;
-  const revision = revisionOf(producer.schema);
-  const files = await asTaken(found, revision);
-  producer.count({ warnings: await folderWarnings(found, files, revision) });
+  const edition = editionOf(producer.schema);
+  const files = await asTaken(found, edition);
+  producer.count({ warnings: await folderWarnings(found, files, edition) });
   for (const file of files) refuseIfChanged(producer, file);
   if (producer.schema) for (const file of files) await checkColumns(producer, file);
   else producer.survey = survey ?? (await surveyFiles(job.settings, job.party, found, options.signal));

@@ -1,6 +1,6 @@
 import { hasCode, messageOf, withOnlyFlags } from '../base/errors.ts';
 import { despiteOutages } from '../operators/outlast-outages.ts';
-import { revisionOf } from '../records/schema/schema.ts';
+import { editionOf } from '../records/schema/schema.ts';
 import { describeFile, isOutputSchema } from './files/inputs.ts';
 import { tableAround, unreadTable } from './files/tables.ts';
 import { THIS_MACHINE } from './files/volume.ts';
@@ -17,7 +17,7 @@ export async function produceWatched(
   signal: AbortSignal,
 ): Promise<{ refused: number }> {
   const { logger } = producer.job;
-  const table = revisionOf(producer.schema) > 1 && (await tableAround(folder, THIS_MACHINE));
+  const table = editionOf(producer.schema) > 1 && (await tableAround(folder, THIS_MACHINE));
   if (table) throw unreadTable(table, 'a watch cannot take back the rows that it deletes later');
   let refused = 0;
   for await (const path of watchFolder(folder, signal)) {

@@ -1,5 +1,6 @@
 import { concatKeys, type Keys, pickKeys } from '../base/batch.ts';
 import type { Journal } from '../protocol/journals.ts';
+import { largeBetween } from '../protocol/large-rows.ts';
 import type { KeyBatch } from '../protocol/messages.ts';
 import type { Home } from './job-log.ts';
 import { JournalReader, type Located } from './journal-reader.ts';
@@ -52,6 +53,14 @@ export class KeyReader {
       parts.push(pickKeys(keys, places));
     }
     return concatKeys(parts);
+  }
+
+  /** The large records among the rows from one up to another, which a checkpoint says are there. */
+  async largeBetween(from: number, to: number): Promise<number[]> {
+    const parts: number[][] = [];
+    for (let row = from; row < to; row = this.#endRow)
+      parts.push(largeBetween((await this.batchWith(row)).message, from, to));
+    return parts.flat();
   }
 
   get #endRow(): number {

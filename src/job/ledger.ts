@@ -1,11 +1,11 @@
 import { BehaviorSubject, filter, first, fromEvent, type Observable, race, take } from 'rxjs';
 import { z } from 'zod';
 import { completion } from '../operators/completion.ts';
-import { jsonCodec } from '../protocol/codec.ts';
+import { type Codec, jsonCodec } from '../protocol/codec.ts';
 import type { JobState } from '../protocol/states.ts';
 import { checkFeatures } from '../protocol/versions.ts';
 import { withTypes } from '../records/schema/late-types.ts';
-import { COLUMN_TYPES, schema } from '../records/schema/schema.ts';
+import { COLUMN_TYPES, type Schema, schema } from '../records/schema/schema.ts';
 import type { At, Log, Page } from '../storage/log/log.ts';
 import { truncated } from '../storage/log/rules.ts';
 import { followPages, SETTLING_WAIT_MS } from './reading.ts';
@@ -28,7 +28,7 @@ const facts = z
     needs: z.array(z.string()),
     /** The id of each home topic, by name: see {@link Log.topicIds}. */
     topicIds: z.record(z.string(), z.string()),
-    schema,
+    schema: schema.extend({ revision: z.int().optional() }),
     /** For columns that it left untyped. Each is taken into `schema` as it is read. */
     types: z.record(z.string(), z.enum(COLUMN_TYPES)),
     /** The settings that the schema was fixed under. */
@@ -60,8 +60,20 @@ const facts = z
   .partial();
 
 /** What is settled about a job as a whole. */
-export type Facts = z.output<typeof facts>;
-const Facts = jsonCodec('Facts', facts, ({ needs }) => (needs?.length ? 2 : 1));
+export type Facts = Omit<z.output<typeof facts>, 'schema'> & { schema?: Schema };
+const stored = jsonCodec('Facts', facts, ({ needs }) => (needs?.length ? 2 : 1));
+/** The ledger has a schema as it was fixed, and there the key of its edition is `revision`. */
+const Facts: Codec<Facts> = {
+  encode({ schema: fixed, ...rest }) {
+    return stored.encode({ ...rest, schema: fixed && { ...fixed, revision: fixed.edition } });
+  },
+  decode(bytes) {
+    const { schema: fixed, ...rest } = stored.decode(bytes);
+    if (!fixed) return rest;
+    const { revision: edition, ...others } = fixed;
+    return { ...rest, schema: schema.parse({ ...others, ...(edition && { edition }) }) };
+  },
+};
 
 export function stateOf({ created, met, ready = [], ended }: Facts): JobState {
   if (ended) return ended.state;

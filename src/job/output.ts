@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { BlockjoinError } from '../base/errors.ts';
+import { BlockjoinError, hasCode } from '../base/errors.ts';
 import { schemeOf } from '../base/paths.ts';
 import { DEFAULT_OUTPUT } from '../config/spec.ts';
 import { BLOCKS_FOLDER, CLAIM_FILE, SCHEMA_FILE, STAGING_FOLDER, SUCCESS_FILE } from '../storage/blocks/names.ts';
@@ -14,7 +14,11 @@ import { schemaOf } from './schema.ts';
 export async function createFile(store: Store, path: string, text: string): Promise<void> {
   const staged = `${STAGING_FOLDER}/${randomUUID()}`;
   await store.stage(staged, Buffer.from(text));
-  await store.publish([{ from: staged, to: path }]);
+  await store.publish([{ from: staged, to: path }]).catch((error: unknown) => {
+    // The output has been removed in between.
+    if (hasCode(error, 'NOT_FOUND')) return createFile(store, path, text);
+    throw error;
+  });
 }
 
 export async function writeSchemaFile(job: Job): Promise<void> {

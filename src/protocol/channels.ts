@@ -4,6 +4,7 @@ import { ELEMENT_BYTES } from '../privacy/cipher.ts';
 import { holdsCells } from '../records/cells.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { BLINDED, DECISIONS, EVALUATED, IDS, type Journal, KEYS, settledBy, TOKENS } from './journals.ts';
+import { largeBetween, rowOfLarge } from './large-rows.ts';
 import { type Decision, type KeyBatch, NOTHING_SETTLED, type Numbered, type Settlement } from './messages.ts';
 import type { JobShape } from './topics.ts';
 
@@ -33,15 +34,16 @@ const ids: Channel<KeyBatch> = {
   sender: 'leader',
   outbox: KEYS,
   inbox: IDS,
-  crossing: ({ sequence, last, firstRow, keys, attributes }) => ({
+  crossing: ({ sequence, last, firstRow, keys, attributes, large }) => ({
     sequence,
     last,
     firstRow,
     keys,
     span: null,
     attributes,
+    large,
   }),
-  findFault({ firstRow, keys: { ids }, attributes }, { heads }, { cells }) {
+  findFault({ firstRow, keys: { ids }, attributes, large = [] }, { heads }, { cells }) {
     if (firstRow !== heads.ids.rows) return `it starts at row ${firstRow}, and row ${heads.ids.rows} is next`;
     if (cells === undefined) {
       if (attributes) return 'it has columns, and this job shares none';
@@ -49,6 +51,8 @@ const ids: Channel<KeyBatch> = {
       return 'its rows do not have the columns that the join needs';
     }
     if (![0, ids.length].includes(attributes?.fractionsUs.length ?? 0)) return 'only some of its times have fractions';
+    const isOwn = largeBetween({ large }, firstRow, firstRow + ids.length).length === large.length;
+    if (!isOwn || !isRising(large.map(rowOfLarge))) return 'its large records are not among its rows';
     const misfit = ids.ends.findIndex((end, row) => end === ids.start(row) || end - ids.start(row) > MAX_ID_BYTES);
     return misfit < 0 ? undefined : `the id of row ${firstRow + misfit} is empty or over ${MAX_ID_BYTES} bytes`;
   },

@@ -48,6 +48,8 @@ const join = section({
   }).prefault({}),
   /** When the last reconciliation ended, the rows known then, and the time up to which those were all that had arrived. */
   mark: section({ atMs: count, rows: eachRole(count), completeMs: count }).optional(),
+  /** The first large record that a block may still name. */
+  largeFrom: eachRole(z.int().optional()).optional(),
   /** How to read the leader's times, in a job whose rows have attributes. */
   leaderTimeFormat: z.string().optional(),
   /**

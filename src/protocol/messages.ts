@@ -30,6 +30,7 @@ const keyBatch = numbered.extend({
   keys: keyColumns,
   span: rawSpan.nullable(),
   attributes: attributes.nullish(),
+  large: rowColumn.optional(),
 });
 export type KeyBatch = z.output<typeof keyBatch>;
 export const KeyBatch = protoCodec('KeyBatch', keyBatch);

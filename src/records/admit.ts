@@ -6,7 +6,7 @@ import { type Fields, NO_COLUMN } from './fields.ts';
 import { IdReader } from './ids.ts';
 import { BadRecord, type Records, type Reject, reasonOf, rejectOf } from './records.ts';
 import { hasDecimalComma, type Scanner, scannerFor } from './scanner.ts';
-import { columnsOf, perSchema, revisionOf, type Schema, type TypedColumn } from './schema/schema.ts';
+import { columnsOf, editionOf, perSchema, type Schema, type TypedColumn } from './schema/schema.ts';
 import { isText, type Span } from './text.ts';
 import { timeReader } from './time/times.ts';
 import { fittingShapes, isBlank, misfitOf } from './values.ts';
@@ -52,7 +52,7 @@ class Gate {
     this.#columns = columnsOf(schema);
     this.#scanner = scannerFor(schema);
     const parts = schema.id.columns.map((name) => ({ name, column: this.#scanner.columnOf(name) }));
-    this.#ids = new IdReader(parts, schema.id, revisionOf(schema));
+    this.#ids = new IdReader(parts, schema.id, editionOf(schema));
     this.#idsMustBeText = this.#columns[0].valueType === 'string';
     this.#timeColumn = schema.time ? this.#scanner.columnOf(schema.time.column) : NO_COLUMN;
     this.#readTime = schema.time ? timeReader(schema.time.format, schema.time.zone) : undefined;

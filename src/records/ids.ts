@@ -52,7 +52,7 @@ export class IdReader {
   constructor(
     readonly parts: readonly KeyColumn[],
     private readonly normalization: Normalization,
-    private readonly revision: number,
+    private readonly edition: number,
   ) {}
 
   /** The result is good until the next call. Throws {@link BadRecord} if the record has no usable id. */
@@ -72,7 +72,7 @@ export class IdReader {
   }
 
   #refuseVoid(id: Span, name: string): void {
-    const reason = id.start === id.end ? 'is empty' : this.revision > 1 && whyVoid(id);
+    const reason = id.start === id.end ? 'is empty' : this.edition > 1 && whyVoid(id);
     if (reason) throw new BadRecord(`its id in ${quote(name)} ${reason}`);
   }
 

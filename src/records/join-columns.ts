@@ -11,7 +11,7 @@ import { plainNumber } from './numbers.ts';
 import { BadRecord, type Records, reasonOf, rejectOf } from './records.ts';
 import { hasDecimalComma, type Scanner, scannerFor } from './scanner.ts';
 import { findName } from './schema/key-columns.ts';
-import { columnsOf, revisionOf, type Schema, type TypedColumn } from './schema/schema.ts';
+import { columnsOf, editionOf, type Schema, type TypedColumn } from './schema/schema.ts';
 import { bytesOf, spanOf, textOf } from './text.ts';
 import { fractionUs } from './time/fraction.ts';
 import { rawTimeIn } from './time/times.ts';
@@ -118,7 +118,7 @@ class JoinColumnReader {
     const column = columnsOf(this.schema)[index];
     const isKey = this.wanted.keys.includes(name);
     const isNormalized = isKey && this.schema.id.normalize.length > 0;
-    const isVoid = (cell: Uint8Array) => isKey && revisionOf(this.schema) > 1 && whyVoid(spanOf(cell)) !== undefined;
+    const isVoid = (cell: Uint8Array) => isKey && editionOf(this.schema) > 1 && whyVoid(spanOf(cell)) !== undefined;
     return (fields) => {
       const field = fields.find(index);
       const written = field ? cellIn(field, column) : NOTHING;

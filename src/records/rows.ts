@@ -85,7 +85,7 @@ export function vouchedAs(rows: unknown): unknown {
   return rows;
 }
 
-/** A CSV block has no checksum, and one of revision 1 keeps decimal commas. */
+/** A CSV block has no checksum, and one of edition 1 keeps decimal commas. */
 function checkedValue(field: Field, column: TypedColumn): Value {
   const misfit = field.kind === 'cell' && misfitOf(field, column, false) && misfitOf(field, column, true);
   if (misfit) throw new BadRecord(`${quote(column.name)} is ${column.type} and cannot hold ${misfit}`);

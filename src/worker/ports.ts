@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { BehaviorSubject, combineLatest, first, map, merge } from 'rxjs';
-import { MAX_BLOCK_ID_BYTES } from '../base/limits.ts';
+import { blockBytesFor, largeBytesFor, MAX_BLOCK_ID_BYTES } from '../base/limits.ts';
 import { byRole } from '../base/roles.ts';
 import { attributionOptionsOf, cellsOf, joinColumnsOf, limitsOf } from '../config/attribution.ts';
 import type { Job } from '../job/job.ts';
@@ -23,6 +23,7 @@ import type { DumpPorts } from '../stages/dump/dump.ts';
 import { rowsTopic } from '../stages/dump/rows-topic.ts';
 import type { ExchangePorts } from '../stages/exchange/exchange.ts';
 import type { JoinPorts } from '../stages/join/join.ts';
+import { LargeRows } from '../stages/join/large-rows.ts';
 import type { ScanPorts } from '../stages/scan/scan.ts';
 import { stagingFolder } from '../storage/blocks/names.ts';
 import type { Scratch } from '../storage/scratch/spill.ts';
@@ -72,6 +73,7 @@ export class Ports {
         partitions: settings.partitions,
         joinColumns: joinColumnsOf(settings.join, job.role),
         statsBy: party.statsBy ?? [],
+        largeBytes: largeBytesFor(settings.blocks.size),
         buffers: this.memory.buffers,
         schemaFor: (records) => streamSchema(job, records),
         settleTypes: (batches) => settleTypes(job, batches),
@@ -116,6 +118,7 @@ export class Ports {
       completeMs: () => Math.min(this.scannedMs.value, this.#receivedMs.value),
       rules: { window: join, attribution: attributionOptionsOf(job.settings) },
       blockSize: { rows: blocks.size, idBytes: MAX_BLOCK_ID_BYTES },
+      large: new LargeRows(blockBytesFor(blocks.size)),
       blockIntervalMs: blocks.interval,
       rounds: join.reconcile ? { everyMs: join.reconcileEvery, horizonMs: join.reconcileHorizon } : undefined,
       negatives: join.negatives && new NegativeSample(join.negatives, cellsOf(join).leader),

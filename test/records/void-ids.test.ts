@@ -59,8 +59,8 @@ describe('an id that stands for no one', () => {
     expect([...cells!.at(0)]).toEqual([0, 0]);
   });
 
-  it('stays an id in a job of the first revision', () => {
-    const { revision: _, ...schema } = take(records('a')).schema;
+  it('stays an id in a job of the first edition', () => {
+    const { edition: _, ...schema } = take(records('a')).schema;
     expect(blockOf(schema, records('NULL', '1.23457E+15')).ids).toEqual(['NULL', '1.23457E+15']);
   });
 });

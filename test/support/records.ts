@@ -9,7 +9,7 @@ import { readFile, readStream } from '../../src/ingest/files/read.ts';
 import { admit } from '../../src/records/admit.ts';
 import { rowEncoder } from '../../src/records/output/row-encoder.ts';
 import { readBlock } from '../../src/records/rows.ts';
-import { REVISION } from '../../src/records/schema/schema.ts';
+import { EDITION } from '../../src/records/schema/schema.ts';
 import { Survey } from '../../src/records/schema/survey.ts';
 import { encodeExample } from './examples.ts';
 
@@ -102,7 +102,7 @@ export async function takeText(content, rules) {
 }
 
 export async function takeFile(path, rules?, reading?) {
-  return take(await collect(readFile(path, { revision: REVISION, ...reading })), rules);
+  return take(await collect(readFile(path, { edition: EDITION, ...reading })), rules);
 }
 
 /** Matches a BlockjoinError. */

@@ -5,7 +5,7 @@ import { bomLength } from './encodings.ts';
 /** What a job says about how its files are read. */
 export interface Reading {
   /** Of the rules that the job reads by. */
-  readonly revision: number;
+  readonly edition: number;
   readonly encoding?: string;
   readonly sheets?: readonly string[];
   /** Whether the job calls columns `_c0`, `_c1` and so on, as Spark does those of a CSV file without a header. */

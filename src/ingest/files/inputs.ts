@@ -77,9 +77,9 @@ export async function describeFile(path: string, root: string, volume: Volume): 
   }
 }
 
-/** The files as a job of this revision takes them. A file that is named alone is read whatever table it lies in. */
-export async function asTaken(files: readonly InputFile[], revision: number): Promise<InputFile[]> {
-  if (revision === 1) return files.map((file) => ({ ...file, partitionValues: [] }));
+/** The files as a job of this edition takes them. A file that is named alone is read whatever table it lies in. */
+export async function asTaken(files: readonly InputFile[], edition: number): Promise<InputFile[]> {
+  if (edition === 1) return files.map((file) => ({ ...file, partitionValues: [] }));
   const alone = files.filter(({ isAlone }) => isAlone);
   const current = [...(await currentFiles(files.filter(({ isAlone }) => !isAlone))), ...alone];
   return current.map((file) => ({ ...file, digest: file.digest && withFolders(file.digest, file.path) }));
@@ -89,14 +89,14 @@ export async function asTaken(files: readonly InputFile[], revision: number): Pr
 export async function folderWarnings(
   found: readonly InputFile[],
   taken: readonly InputFile[],
-  revision: number,
+  edition: number,
 ): Promise<string[]> {
   const [first] = found;
   if (found.length > 0 && taken.length === 0) {
     return [`There are no records to add: the log of the Delta table lists neither ${first.path} nor the other files.`];
   }
   if (found.length === 0) return [];
-  if (revision > 1) return unfinishedOutputs(found);
+  if (edition > 1) return unfinishedOutputs(found);
   const partitioned = found.find(({ partitionValues }) => partitionValues.length > 0);
   const table = await tableAround(dirname(first.path), first.volume);
   return [

@@ -5,7 +5,7 @@ import { BlockjoinError } from '../../base/errors.ts';
 import { MAX_ARCHIVE_DEPTH } from '../../base/limits.ts';
 import { isCompressed } from '../../records/output/compression.ts';
 import type { Records } from '../../records/records.ts';
-import { REVISION } from '../../records/schema/schema.ts';
+import { EDITION } from '../../records/schema/schema.ts';
 import { tar } from '../formats/tar.ts';
 import { type Chunks, fileChunks, peek, withPauses } from './chunks.ts';
 import { decompress } from './decompress.ts';
@@ -19,7 +19,7 @@ import { decompressZstd, isZstd } from './zstd.ts';
 /** How much of an input its format and dialect are told from. A CSV header has to end within it. */
 const HEAD_BYTES = 1 << 20;
 
-const LATEST: Reading = { revision: REVISION };
+const LATEST: Reading = { edition: EDITION };
 
 interface Source {
   readonly name: string;

@@ -8,8 +8,8 @@ export const csv: InputFormat = {
   isText: true,
   recognizes: ({ head }) => !hasControlBytes(firstLines(head).at(0)),
   async *read(input) {
-    const { chunks, name, revision } = input;
+    const { chunks, name, edition } = input;
     const dialect = sniffCsv(input);
-    if (dialect) yield* split(chunks, new CsvSplitter(name, dialect, revision), name);
+    if (dialect) yield* split(chunks, new CsvSplitter(name, dialect, edition), name);
   },
 };

@@ -8,7 +8,7 @@ import { toJson } from '../json/text.ts';
 import { floatToText, plainNumber } from '../numbers.ts';
 import { JOINED } from '../output/negative-row.ts';
 import { type Scanner, scannerFor } from '../scanner.ts';
-import { columnsOf, revisionOf, type Schema, type TypedColumn } from '../schema/schema.ts';
+import { columnsOf, editionOf, type Schema, type TypedColumn } from '../schema/schema.ts';
 import {
   bytesOf,
   COMMA,
@@ -43,7 +43,7 @@ export class CsvRowEncoder {
     schema: Schema,
     private readonly writeText = writeCell,
   ) {
-    this.#keepsSpellings = revisionOf(schema) === 1;
+    this.#keepsSpellings = editionOf(schema) === 1;
     this.#columns = columnsOf(schema);
     this.#scanner = scannerFor(schema);
     this.#changes = scannerFor(schema);

@@ -49,22 +49,22 @@ export const schema = z.object({
   time: z.object({ column: z.string(), format: z.string(), zone: z.string().optional() }).nullable(),
   /** The columns of a block, in order. The first is `example_id`. */
   columns: z.array(z.object({ name: z.string(), type: z.enum(COLUMN_TYPES) })).min(1),
-  /** See {@link REVISION}. It has no default, which would change the checksum of a schema that was stored without. */
-  revision: z.int().optional(),
+  /** See {@link EDITION}. It has no default, which would change the checksum of a schema that was stored without. */
+  edition: z.int().optional(),
   /** The columns that have had no value yet. They read as `string` until one settles their type. */
   untyped: z.array(z.string()).optional(),
 });
 export type Schema = z.infer<typeof schema>;
 
 /**
- * The rules by which a new job reads its records. A job keeps the revision that its schema was fixed under, so that it
+ * The rules by which a new job reads its records. A job keeps the edition that its schema was fixed under, so that it
  * neither changes its meaning half way nor loses its place in a file. `docs/formats.md` lists what each changed.
  */
-export const REVISION = 2;
+export const EDITION = 2;
 
 /** Before a job has a schema, it will have the latest. */
-export function revisionOf(fixed: Schema | undefined): number {
-  return fixed ? (fixed.revision ?? 1) : REVISION;
+export function editionOf(fixed: Schema | undefined): number {
+  return fixed ? (fixed.edition ?? 1) : EDITION;
 }
 
 /** A column with its type taken apart. */

@@ -12,7 +12,7 @@ import { rawTimeIn } from '../time/times.ts';
 import { ColumnSurvey } from './column-survey.ts';
 import { IdSurvey } from './id-survey.ts';
 import { declaredKeyNames, findKeyNames, findName, type KeyNames, unknownColumn } from './key-columns.ts';
-import { type ColumnType, EXAMPLE_ID, ID_NORMALIZATIONS, REVISION, type RecordRules, type Schema } from './schema.ts';
+import { type ColumnType, EDITION, EXAMPLE_ID, ID_NORMALIZATIONS, type RecordRules, type Schema } from './schema.ts';
 import type { Origin } from './sighting.ts';
 
 const MAX_READER_WARNINGS = 20;
@@ -99,7 +99,7 @@ export class Survey {
         { name: EXAMPLE_ID, type: hasBinaryIds && this.#format.hasBinaryIds ? 'bytes' : 'string' },
         ...Array.from(names, (name) => ({ name, type: this.#typeOf(name, surveys.get(name)) })),
       ],
-      revision: REVISION,
+      edition: EDITION,
       ...(untyped.length > 0 && { untyped }),
     };
   }
@@ -155,7 +155,7 @@ export class Survey {
     const parts = names.id.map((name) => ({ name, column: this.#scanner.columnOf(name) }));
     return {
       names,
-      ids: new IdReader(parts, this.#normalization, REVISION),
+      ids: new IdReader(parts, this.#normalization, EDITION),
       idSurveys: parts.map(() => new IdSurvey(this.#normalization.normalize.at(-1) === 'phone')),
       timeColumn: names.time === undefined ? NO_COLUMN : this.#scanner.columnOf(names.time),
     };

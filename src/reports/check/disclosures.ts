@@ -1,4 +1,5 @@
 import { quote } from '../../base/errors.ts';
+import { largeBytesFor } from '../../base/limits.ts';
 import { cellsOf } from '../../config/attribution.ts';
 import type { Job } from '../../job/job.ts';
 import { grouped, lengthOfTime } from '../words.ts';
@@ -6,9 +7,13 @@ import { grouped, lengthOfTime } from '../words.ts';
 /** All that the partner learns from this party, in words. It has to follow `protocol/channels.ts`. */
 export function disclosuresOf(job: Job): string[] {
   const { isPrivate } = job.shape;
+  const large = grouped(Math.floor(largeBytesFor(job.settings.blocks.size)));
   const ofRecords = job.role === 'follower' ? fromFollower(job) : isPrivate ? fromPrivateLeader(job) : fromLeader(job);
   return [
     ...ofRecords,
+    job.role === 'leader'
+      ? `Which records have more than ${large} bytes, and their size rounded up to a power of two.`
+      : `Where a block is cut short, which hints at records of more than ${large} bytes.`,
     'The settings that must agree, how far this side has got, and the reason if it fails or aborts.',
     isPrivate || job.role === 'follower' ? 'No other id, and no column.' : 'No other column.',
   ];

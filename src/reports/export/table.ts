@@ -10,7 +10,7 @@ import { blockFormatOf } from '../../records/output/formats/list.ts';
 import type { RowEncoder } from '../../records/output/row-encoder.ts';
 import { readBlock, rowToJson } from '../../records/rows.ts';
 import { scannerFor } from '../../records/scanner.ts';
-import { type ColumnType, REVISION, type Schema } from '../../records/schema/schema.ts';
+import { type ColumnType, EDITION, type Schema } from '../../records/schema/schema.ts';
 import { spanOf } from '../../records/text.ts';
 import type { S3Settings } from '../../storage/blocks/store.ts';
 import { writeInertCell } from './spreadsheet.ts';
@@ -74,11 +74,11 @@ function encoderFor(address: string, schema: Schema, options: TableOptions): Tab
   throw new BlockjoinError('USAGE', `Cannot tell which format to write to ${address}. ${advice}`);
 }
 
-/** Its numbers are plain, whichever revision wrote the blocks. */
+/** Its numbers are plain, whichever edition wrote the blocks. */
 function csvEncoder(schema: Schema, { verbatim }: TableOptions): TableEncoder {
   return blockEncoder(
     schema,
-    new CsvRowEncoder({ ...schema, revision: REVISION }, verbatim ? writeCell : writeInertCell),
+    new CsvRowEncoder({ ...schema, edition: EDITION }, verbatim ? writeCell : writeInertCell),
   );
 }
 

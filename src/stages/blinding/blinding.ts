@@ -59,11 +59,12 @@ export function evaluate(ports: LeaderPorts, quota: Quota): Observable<never> {
 export function unblind(ports: FollowerPorts, keys: JournalTail<KeyBatch>): Observable<never> {
   return mapRows(ports, TOKENS, async () => {
     const seed = await ports.seed();
-    const own = keys.keyReader();
+    const [own, sizes] = [keys.keyReader(), keys.keyReader()];
     return async (firstRow, { ids: elements }) => {
       const { ids, times } = await own.between(firstRow, firstRow + elements.length);
+      const large = await sizes.largeBetween(firstRow, firstRow + elements.length);
       const blinds = { seed, partition: ports.partition, firstRow };
-      return { operation: { step: 'unblind', blinds, ids, elements }, times };
+      return { operation: { step: 'unblind', blinds, ids, elements }, times, large };
     };
   });
 }

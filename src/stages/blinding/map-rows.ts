@@ -11,6 +11,7 @@ import { paced } from '../../operators/paced.ts';
 import { step } from '../../operators/step.ts';
 import type { Cipher, Operation } from '../../privacy/cipher.ts';
 import type { Journal } from '../../protocol/journals.ts';
+import { largeBetween } from '../../protocol/large-rows.ts';
 import type { KeyBatch } from '../../protocol/messages.ts';
 
 /** About a tenth of a second of one core: short enough to share out evenly, and to lose little in a crash. */
@@ -28,11 +29,14 @@ export interface CipherPorts {
 interface Plan {
   readonly operation: Operation;
   readonly times?: BigInt64Array;
+  /** Default: the source's. */
+  readonly large?: readonly number[];
 }
 
 interface Chunk {
   readonly firstRow: number;
   readonly last: boolean;
+  readonly large?: readonly number[];
   /** Under way on the cipher's threads. */
   readonly keys: Promise<Keys>;
 }
@@ -57,10 +61,12 @@ export function mapRows(
         const length = Math.min(CHUNK_ROWS, message.keys.ids.length - from);
         const firstRow = message.firstRow + from;
         const places = Array.from({ length }, (_, at) => from + at);
-        const keys = perform(ports, firstRow, await plan(firstRow, pickKeys(message.keys, places)));
+        const planned = await plan(firstRow, pickKeys(message.keys, places));
+        const large = planned.large ?? largeBetween(message, firstRow, firstRow + length);
+        const keys = perform(ports, firstRow, planned);
         // It may fail while an earlier chunk is still being waited for.
         keys.catch(() => {});
-        yield { firstRow, last: false, keys };
+        yield { firstRow, last: false, keys, large };
       }
     }
     const none = { ids: ByteColumn.of([]), times: new BigInt64Array() };

@@ -12,7 +12,7 @@ import { negativeRecords } from '../../records/output/negative-row.ts';
 import { type RowEncoder, rowEncoder } from '../../records/output/row-encoder.ts';
 import type { Schema } from '../../records/schema/schema.ts';
 import type { Scratch } from '../../storage/scratch/spill.ts';
-import { type BlockData, type BlockOrder, writeRow } from './block-order.ts';
+import { type BlockData, type BlockOrder, checkBlockBytes, writeRow } from './block-order.ts';
 import { RowFetch } from './row-fetch.ts';
 
 /** Blocks share a scan up to this many rows, and beyond it while their rows are intermixed. */
@@ -112,6 +112,7 @@ export class BlockBuilder {
       if (!batch) continue;
       const at = source ? rows[slot] - source.firstRow : standIn++;
       writeRow(encoder, out, batch, at, givenIds ?? batch.ids, givenIds ? slot : at, joined?.[slot]);
+      checkBlockBytes(out.length);
       ids.pushFrom(givenIds ?? batch.ids, givenIds ? slot : at);
     }
     this.#lastBytes = out.length + (out.length >>> 4);

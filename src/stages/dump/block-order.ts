@@ -1,5 +1,7 @@
 import type { Batch, ByteColumn } from '../../base/batch.ts';
 import type { ByteWriter } from '../../base/bytes.ts';
+import { BlockjoinError } from '../../base/errors.ts';
+import { MAX_BLOCK_BYTES, mebibytes } from '../../base/limits.ts';
 import type { RowEncoder } from '../../records/output/row-encoder.ts';
 
 /** What one block needs of this party, slot by slot. */
@@ -19,6 +21,16 @@ export interface BlockData {
   readonly ids: ByteColumn;
   /** The caller may recycle it. */
   readonly data: Buffer;
+}
+
+/** @throws `TOO_LARGE` */
+export function checkBlockBytes(bytes: number): void {
+  if (bytes <= MAX_BLOCK_BYTES) return;
+  const advice = 'Upgrade both parties, so that blocks are cut by bytes, or lower blocks.size; then start another job.';
+  throw new BlockjoinError(
+    'TOO_LARGE',
+    `A block would have more than ${mebibytes(MAX_BLOCK_BYTES)}, which is the limit. ${advice}`,
+  );
 }
 
 /** Appends the record `at` of a batch, under the id `id` of a column. */

@@ -6,7 +6,7 @@ import type { Rows } from '../../job/row-reader.ts';
 import { NO_PARTNER } from '../../join/joiner.ts';
 import type { RowEncoder } from '../../records/output/row-encoder.ts';
 import type { Scratch, Spill } from '../../storage/scratch/spill.ts';
-import { type BlockData, type BlockOrder, writeRow } from './block-order.ts';
+import { type BlockData, type BlockOrder, checkBlockBytes, writeRow } from './block-order.ts';
 import { BUCKET_ROWS, NONE, RowRequests, writeRequest, writeSized } from './row-requests.ts';
 
 /** A found row's slot, its length and its id's length. The id follows. */
@@ -100,11 +100,12 @@ export class RowFetch {
 
   take(block: number, rows: number): BlockData {
     const { header } = this.encoder;
-    const [labels, found] = [this.#labels.take(block), this.#found.take(block)];
+    const labels = this.#labels.take(block);
     const [labelAt, rowAt, idEnds] = [new Float64Array(rows), new Float64Array(rows), new Uint32Array(rows)];
     // What was found is the file already, unless it needs a header or its rows are out of order.
     let isReady = header.length === 0;
-    for (let at = 0, start = 0, count = 0; at < labels.length; at += LABEL_BYTES + getUint32(labels, at + 8)) {
+    let start = 0;
+    for (let at = 0, count = 0; at < labels.length; at += LABEL_BYTES + getUint32(labels, at + 8)) {
       const slot = getUint32(labels, at);
       labelAt[slot] = at;
       rowAt[slot] = start;
@@ -112,6 +113,8 @@ export class RowFetch {
       isReady &&= slot === count++;
     }
 
+    checkBlockBytes(start);
+    const found = this.#found.take(block);
     const ids = Buffer.allocUnsafe(labels.length - LABEL_BYTES * rows);
     const data = isReady ? found : this.scratch.buffers.borrow(header.length + found.length);
     data.set(header);

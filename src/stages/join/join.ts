@@ -1,5 +1,5 @@
 import { concatMap, defer, EMPTY, finalize, from, type Observable, tap } from 'rxjs';
-import { byRole, type Role } from '../../base/roles.ts';
+import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import { breathe } from '../../base/waiting.ts';
 import type { SavedJoin } from '../../job/join-state.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
@@ -51,7 +51,7 @@ export function join(ports: JoinPorts): Observable<never> {
     const options = optionsOf(ports, joiner);
     const open = { rows: saved?.open.ids.length ?? 0, sinceMs: saved?.open.ids.length ? saved.openedMs : Infinity };
     const policy = new JoinPolicy(joiner, options, { ...slice.checkpoint.join, open });
-    const recorder = new Recorder(joiner, options, sides, paired);
+    const recorder = new Recorder(joiner, options, sides, paired, ports.large);
     const rows = byRole((role) => rowsOf(ports, role, joiner.nextRow(role)));
 
     return rows.leader.pipe(
@@ -78,6 +78,10 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
         recallPaired: async () => (paired = await Paired.recall(ports)).with(saved?.open),
         openStore: () => (store = new DiskStore()),
       });
+      for (const role of ROLES) {
+        const first = ports.slice.checkpoint.join.largeFrom?.[role] ?? Infinity;
+        ports.large.add(role, await ports.sides[role].keyReader().largeBetween(first, joiner.nextRow(role)));
+      }
       return { joiner, saved, paired };
     };
     const restoring = restore();
@@ -94,10 +98,11 @@ function optionsOf({ blockSize, blockIntervalMs, rounds, negatives }: JoinPorts,
   return { ...PACE, block, rounds: joiner.release && rounds, negatives };
 }
 
-function rowsOf({ sides, comparesFractions }: JoinPorts, role: Role, firstRow: number): Observable<Paced<Fed>> {
+function rowsOf({ sides, comparesFractions, large }: JoinPorts, role: Role, firstRow: number): Observable<Paced<Fed>> {
   return paced(async function* (signal) {
     for await (const { message, timestampMs } of sides[role].followRows(firstRow, signal)) {
       await breathe();
+      large.add(role, message.large);
       let { attributes } = message;
       if (attributes?.fractionsUs.length && !(await comparesFractions(signal)))
         attributes = { ...attributes, fractionsUs: [] };

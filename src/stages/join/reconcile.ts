@@ -13,6 +13,7 @@ import { blockRowsOf, slotsOf } from '../../protocol/block-rows.ts';
 import { KeySpill } from '../../storage/scratch/key-spill.ts';
 import type { Scratch } from '../../storage/scratch/spill.ts';
 import { decideBlock, decideVerdicts } from './decisions.ts';
+import type { LargeRows } from './large-rows.ts';
 import { type JoinHistory, pendingLeftovers } from './leftovers.ts';
 
 /** About how many keys are in memory at once. */
@@ -20,6 +21,7 @@ const BUCKET_KEYS = 65_536;
 
 export interface ReconcilePorts extends JoinHistory {
   readonly blockSize: BlockSize;
+  readonly large: LargeRows;
   readonly scratch: Scratch;
 }
 
@@ -145,7 +147,8 @@ class Round {
       const blocks = cutter.add(inLeaderOrder({ ids, times, rows: { leader: rows, follower: tags } }));
       if (bucket === buckets.at(-1)) blocks.push(...cutter.cut());
       await this.ports.slice.commit((draft) => {
-        for (const block of blocks) decideBlock(draft, 'reconciliation', block, this.#reason);
+        for (const block of blocks.flatMap((each) => this.ports.large.split(each)))
+          decideBlock(draft, 'reconciliation', block, this.#reason);
       });
       await breathe();
     }

@@ -8,6 +8,7 @@ import type { Matched, PolicyOptions } from '../../join/policy.ts';
 import type { Cut } from '../../operators/cut-blocks.ts';
 import type { KeyBatch } from '../../protocol/messages.ts';
 import { decideBlock, decideProgress, decideVerdicts } from './decisions.ts';
+import type { LargeRows } from './large-rows.ts';
 import { keepLeftovers } from './leftovers.ts';
 import type { Paired } from './paired.ts';
 
@@ -25,6 +26,7 @@ export class Recorder {
     private readonly options: Pick<PolicyOptions, 'rounds' | 'negatives'>,
     private readonly sides: Record<Role, Pick<JournalTail<KeyBatch>, 'head'>>,
     private readonly paired: Paired | undefined,
+    private readonly large: LargeRows,
   ) {}
 
   noteLeader({ attributes }: Fed): void {
@@ -47,7 +49,8 @@ export class Recorder {
     };
     return (draft) => {
       const { checkpoint } = draft;
-      for (const block of blocks) decideBlock(draft, 'window', block, this.#reasonFor('leader'), paired);
+      for (const block of blocks.flatMap((each) => this.large.split(each)))
+        decideBlock(draft, 'window', block, this.#reasonFor('leader'), paired);
       if (verdicts.length > 0) this.#settle(draft, verdicts);
       draft.write('manifests', [saved]);
       Object.assign(checkpoint.join, standing);
@@ -55,6 +58,8 @@ export class Recorder {
       const needed = lowestNeeded(checkpoint, open);
       this.options.negatives?.forgetBelow(standing.reloadFrom.leader);
       paired?.forgetBelow(needed, checkpoint);
+      const largeFrom = this.large.forgetBelow(needed);
+      if (largeFrom ?? checkpoint.join.largeFrom) checkpoint.join.largeFrom = largeFrom;
       if (!closes && Date.now() < this.#progressMs + PROGRESS_EVERY_MS) return;
       decideProgress(draft, closes === 'join' ? standing.position : needed, closes === 'join');
       this.#progressMs = Date.now();

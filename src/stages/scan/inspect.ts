@@ -4,6 +4,7 @@ import {
   concatBytes,
   concatKeys,
   type Keys,
+  type Layout,
   pickBatch,
   pickBytes,
 } from '../../base/batch.ts';
@@ -13,6 +14,7 @@ import { MAX_PACKED_ID_BYTES } from '../../base/limits.ts';
 import type { Scanned } from '../../job/row-cache.ts';
 import type { Rows } from '../../job/row-reader.ts';
 import type { ValueCounts } from '../../protocol/breakdowns.ts';
+import { largeRowsIn } from '../../protocol/large-rows.ts';
 import type { Attributes, RawSpan } from '../../protocol/messages.ts';
 import { checkedKeys, type MessageFormat, type RawRun, recordsOfRun, recycleRuns, unpack } from '../../protocol/raw.ts';
 import { rejectAll, rejectMessage } from '../../protocol/rejects.ts';
@@ -28,6 +30,7 @@ import { partitionOf } from '../../storage/log/partitioner.ts';
 
 /** About what a row's id, time and ends take. */
 const ROW_OVERHEAD_BYTES = 32;
+const FEATURE_OVERHEAD_BYTES = 10;
 
 /** What a party's records are held to. */
 export interface InspectRules {
@@ -35,6 +38,8 @@ export interface InspectRules {
   readonly partitions: number;
   readonly joinColumns: JoinColumns | undefined;
   readonly statsBy: readonly string[];
+  /** A record of more bytes is large. */
+  readonly largeBytes: number;
   readonly buffers: BufferPool;
   /** The job's schema, which these records may be the ones to fix; or why they all have to be rejected. */
   readonly schemaFor: (records: readonly Records[]) => Promise<Schema | string>;
@@ -44,6 +49,7 @@ export interface InspectRules {
 interface Accepted {
   readonly keys: Keys;
   readonly span: RawSpan;
+  readonly large: readonly number[];
   readonly attributes?: Omit<Attributes, 'more'>;
   /** For `statsBy`. */
   readonly values?: ValueCounts;
@@ -138,7 +144,7 @@ function describe(
   rows: readonly Rows[],
   sorted: readonly Sorted[],
   schema: Schema,
-  { statsBy }: InspectRules,
+  { statsBy, largeBytes }: InspectRules,
 ): Omit<Accepted, 'span'> {
   const cells = sorted.flatMap((each) => each.cells ?? []);
   const fractionsUs = sorted.flatMap((each) => each.fractionsUs ?? []);
@@ -147,6 +153,9 @@ function describe(
     for (const payload of payloads) breakdown?.add(layout, payload);
   return {
     keys: concatKeys(rows),
+    large: rows.flatMap(({ payloads, firstRow, layout }) =>
+      largeRowsIn(payloads, firstRow, addedBytes(schema, layout), largeBytes),
+    ),
     attributes:
       cells.length > 0
         ? {
@@ -157,6 +166,12 @@ function describe(
         : undefined,
     values: breakdown?.counts,
   };
+}
+
+/** About the most that a block adds to a record: a CSV block has a cell for every column, and the others name each value. */
+function addedBytes({ blockFormat, columns }: Schema, layout: Layout): number {
+  const names = layout.format === 'csv' && blockFormat !== 'csv' ? layout.columns : [];
+  return names.reduce((sum, name) => sum + Buffer.byteLength(name) + FEATURE_OVERHEAD_BYTES, columns.length);
 }
 
 /** The positions, among all the runs' records, of those that get no row. */

@@ -60,7 +60,15 @@ function record(inspected: Inspected, alarm: RejectAlarm): Change<'scan'> {
       const { keys, span } = accepted ?? { keys: { ids: ByteColumn.of([]), times: new BigInt64Array() }, span: null };
       const more = caughtUpMs === undefined || cut !== Infinity;
       const attributes = accepted?.attributes && { ...accepted.attributes, more };
-      draft.append(KEYS, (sequence) => ({ sequence, last, firstRow: heads.keys.rows, keys, span, attributes }));
+      draft.append(KEYS, (sequence) => ({
+        sequence,
+        last,
+        firstRow: heads.keys.rows,
+        keys,
+        span,
+        attributes,
+        large: accepted?.large,
+      }));
     }
     if (accepted?.values) scan.readBy = addToTally(scan.readBy, accepted.values);
     draft.write('rejects', rejects);

@@ -50,7 +50,7 @@ describe.each(Object.entries(CONTENTS))('%s', (_, content) => {
 
   it('splits the same wherever a chunk ends', async () => {
     const splitAs = (...chunks) => {
-      const input = { head: content, isWhole: true, chunks, name: 'in', revision: 2 };
+      const input = { head: content, isWhole: true, chunks, name: 'in', edition: 2 };
       return collect(formatOf(input).read(input)).then(described);
     };
     const whole = await splitAs(content);

@@ -23,7 +23,7 @@ describe.runIf(canStartS3)('inputs on S3', () => {
   };
   const find = (key, settings = s3.settings) => findInputs([`s3://${s3.bucket}/${key}`], settings);
   const read = async (files) =>
-    take((await Promise.all(files.map((file) => collect(recordsOf(file, { revision: 2 }))))).flat());
+    take((await Promise.all(files.map((file) => collect(recordsOf(file, { edition: 2 }))))).flat());
 
   it('are named by key, prefix or glob', async () => {
     await put({

@@ -15,9 +15,9 @@ function folderOf(files) {
   return folder;
 }
 
-async function rowsOf(inputs, revision = 2) {
-  const files = await asTaken(await findInputs(inputs), revision);
-  const stretches = await Promise.all(files.map((file) => collect(recordsOf(file, { revision }))));
+async function rowsOf(inputs, edition = 2) {
+  const files = await asTaken(await findInputs(inputs), edition);
+  const stretches = await Promise.all(files.map((file) => collect(recordsOf(file, { edition }))));
   return take(stretches.flat()).rows.map((row) => ({ ...row, example_id: undefined }));
 }
 

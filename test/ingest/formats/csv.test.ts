@@ -100,8 +100,8 @@ describe('a CSV block', () => {
     expect(String(block).split('\n').slice(1, 3)).toEqual(['a,a,0.5,500000,[1.5],"1,5"', 'b,b,,-7,[2],NA']);
   });
 
-  it('keeps their spelling in a job of the first revision', async () => {
-    const { revision: _, ...schema } = (await takeText(TEXT, rules)).schema;
+  it('keeps their spelling in a job of the first edition', async () => {
+    const { edition: _, ...schema } = (await takeText(TEXT, rules)).schema;
     expect(String(blockOf(schema, await stretchesOf(TEXT)).block)).toContain('a,a,"0,5",5e+05,"1,5","1,5"');
   });
 });
@@ -134,7 +134,7 @@ describe('two stray quotes', () => {
     expect(warnings).toEqual([expect.stringMatching(/line 2 .* line 3.* read as one row/)]);
   });
 
-  it('only draw the warning in a job of the first revision, which counts on the same records', async () => {
+  it('only draw the warning in a job of the first edition, which counts on the same records', async () => {
     const { ids, warnings } = take(await collect(readFile(fileOf(STRAY), 1)));
     expect([ids, warnings]).toEqual([['1', '2'], [expect.stringContaining('read as one row')]]);
   });

@@ -6,7 +6,7 @@ import { bothParties } from '../../support/pipelines.ts';
 import { collect, take } from '../../support/records.ts';
 
 const pathOf = (name) => fileURLToPath(new URL(`fixtures/${name}.parquet`, import.meta.url));
-const read = (name, revision?) => collect(readFile(pathOf(name), revision));
+const read = (name, edition?) => collect(readFile(pathOf(name), edition));
 
 describe('Parquet that pyarrow wrote', () => {
   it('keeps the value, the unit and the type of every column', async () => {
@@ -76,7 +76,7 @@ describe('Parquet that pyarrow wrote', () => {
     );
   });
 
-  it('keeps its counts of ticks in a job of the first revision', async () => {
+  it('keeps its counts of ticks in a job of the first edition', async () => {
     const [{ layout, payloads }] = await read('types', 1);
     expect(decodeRow(layout, payloads.at(0))).toMatchObject({
       span_ms: 90_500,

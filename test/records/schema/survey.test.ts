@@ -129,7 +129,7 @@ describe('a schema', () => {
     const taken = await takeText('id,event_time,x\n1,20210621,0.5\n', { normalizeIds: ['lowercase', 'trim'] });
     expect(schema.parse(JSON.parse(JSON.stringify(taken.schema)))).toEqual({
       version: 1,
-      revision: 2,
+      edition: 2,
       blockFormat: 'tfrecord',
       id: { columns: ['id'], normalize: ['trim', 'lowercase'] },
       time: { column: 'event_time', format: 'compact' },

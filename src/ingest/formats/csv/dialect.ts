@@ -45,11 +45,11 @@ export const SAMPLE_ROWS = 200;
 const MAX_TITLE_ROWS = 30;
 
 /** Works out a dialect from the first bytes of a file. Nothing means that it has only blank lines. */
-export function sniffCsv({ head, isWhole, name, revision, numbersColumns }: Input): CsvDialect | undefined {
+export function sniffCsv({ head, isWhole, name, edition, numbersColumns }: Input): CsvDialect | undefined {
   // Excel's way to state the delimiter.
   const stated = /^"?sep=(.)"?(?=[\r\n])/i.exec(head.toString('latin1', bomLength(head), 16));
   const start = bomLength(head) + (stated?.[0].length ?? 0);
-  const escapes = revision === 1 ? [false] : backslashChoices(head, name);
+  const escapes = edition === 1 ? [false] : backslashChoices(head, name);
   const [sample] = (stated ? [stated[1].charCodeAt(0)] : DELIMITERS)
     .flatMap((delimiter) => escapes.flatMap((each) => sampleOf(head, start, isWhole, delimiter, each) ?? []))
     .filter(({ delimiter, fit }) => fit > 0 || delimiter === COMMA || stated)

@@ -40,7 +40,7 @@ export class CsvSplitter implements Splitter {
   constructor(
     private readonly name: string,
     private readonly dialect: CsvDialect,
-    private readonly revision: number,
+    private readonly edition: number,
   ) {
     this.layout = { format: 'csv', columns: dialect.columns, decimalComma: dialect.decimalComma };
     this.#names = new Set(dialect.columns);
@@ -96,7 +96,7 @@ export class CsvSplitter implements Splitter {
   #hasSwallowedRows(row: Buffer, breaks: number, out: RecordsBuilder): boolean {
     if (this.#headerBytes === undefined) return false;
     const lines = judgeLines(row, this.dialect.delimiter, this.dialect.columns.length);
-    const isStray = lines === 'rows' && this.revision > 1;
+    const isStray = lines === 'rows' && this.edition > 1;
     if (lines === 'text' || this.#warnedOfQuotes.has(isStray)) return isStray;
     this.#warnedOfQuotes.add(isStray);
     const reading = isStray

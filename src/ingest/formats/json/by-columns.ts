@@ -21,9 +21,9 @@ interface Member {
 }
 
 /** Whether it starts as one object of objects, and nothing so far follows that. */
-export function mayBeByColumns({ head, isWhole, revision }: Input): boolean {
+export function mayBeByColumns({ head, isWhole, edition }: Input): boolean {
   const start = head.toString('latin1', bomLength(head), SAMPLE_BYTES);
-  if (revision === 1 || !/^\{\s*"([^"\\]|\\.)*":\s*\{\s*"/.test(start)) return false;
+  if (edition === 1 || !/^\{\s*"([^"\\]|\\.)*":\s*\{\s*"/.test(start)) return false;
   const end = endOfValue(head, bomLength(head));
   if (end !== undefined) return isWhole && skipSpace(head, end) === head.length;
   return /^\{\r?\n/.test(start) || !head.includes(LF);

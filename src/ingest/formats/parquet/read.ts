@@ -22,13 +22,13 @@ import { durationsIn } from './durations.ts';
 import { rangeIndexIn } from './range-index.ts';
 import { EXACT_PARSERS, type ValueReader, valueReader } from './values.ts';
 
-export async function* readParquet(path: string, { name, head, revision }: Input): AsyncGenerator<Records, void> {
+export async function* readParquet(path: string, { name, head, edition }: Input): AsyncGenerator<Records, void> {
   if (head.toString('latin1', 0, 4) === 'PARE') throw encrypted(name);
   const newStretch = () => new RecordsBuilder({ format: 'json' }, name, 'row');
   let out = newStretch();
   let position = 0;
   try {
-    const { groups, ...described } = await openTable(await asyncBufferFromFile(path), name, revision);
+    const { groups, ...described } = await openTable(await asyncBufferFromFile(path), name, edition);
     for await (const rows of groups) {
       for (const json of rows) {
         out.add(++position, Buffer.from(json));
@@ -50,21 +50,21 @@ interface Table extends Pick<Records, 'statedTypes' | 'warnings'> {
   readonly groups: AsyncIterable<Iterable<string>>;
 }
 
-async function openTable(file: AsyncBuffer, name: string, revision: number): Promise<Table> {
+async function openTable(file: AsyncBuffer, name: string, edition: number): Promise<Table> {
   const metadata = await parquetMetadataAsync(file, { geoparquet: false });
   if (metadata.row_groups.some(({ columns }) => columns.some((chunk) => chunk.crypto_metadata))) throw encrypted(name);
   if (metadata.schema.length > MAX_COLUMNS) throw tooLarge(name, `more than ${MAX_COLUMNS} columns`);
   for (const group of metadata.row_groups) checkSize(group, name);
-  const durations = revision > 1 ? durationsIn(metadata) : new Map<SchemaElement, number>();
+  const durations = edition > 1 ? durationsIn(metadata) : new Map<SchemaElement, number>();
   const columns = parquetSchema(metadata).children.map((tree) => ({
     name: tree.element.name,
     key: `${JSON.stringify(tree.element.name)}:`,
-    ...valueReader(tree, { revision, durations }),
+    ...valueReader(tree, { edition, durations }),
     hasDurations: has(tree, (element) => durations.has(element)),
   }));
   const options = { file, metadata, compressors: boundedCodecs(name), parsers: EXACT_PARSERS, utf8: false };
   return {
-    groups: rowGroups(await parquetScan(options), columns, revision > 1 ? rangeIndexIn(metadata) : undefined),
+    groups: rowGroups(await parquetScan(options), columns, edition > 1 ? rangeIndexIn(metadata) : undefined),
     statedTypes: new Map(columns.flatMap((column) => (column.stated ? [[column.name, column.stated]] : []))),
     warnings: columns.flatMap((column) =>
       column.hasDurations ? `The durations in ${quote(column.name)} are read as seconds.` : [],

@@ -36,7 +36,7 @@ export interface ValueReader {
 
 /** What the schema's elements do not say themselves. */
 export interface Reading {
-  readonly revision: number;
+  readonly edition: number;
   /** With the decimals of a second that each counts in. */
   readonly durations: ReadonlyMap<SchemaElement, number>;
 }
@@ -100,13 +100,13 @@ function leafReader(element: SchemaElement, reading: Reading): ValueReader {
     element.logical_type = undefined;
     return reader('intervals', 'string', (bytes) => (bytes instanceof Uint8Array ? interval(asBuffer(bytes)) : bytes));
   }
-  const timeReader = reading.revision > 1 ? readerOfTimes(element, reading) : undefined;
+  const timeReader = reading.edition > 1 ? readerOfTimes(element, reading) : undefined;
   if (timeReader) return timeReader;
   if (type === 'DOUBLE' || kind === 'FLOAT16')
     return reader('floats', 'float32', (value) => new Numeral(floatToText(Number(value))), 'float64');
   if (type === 'FLOAT')
     return reader('floats', 'float32', (value) => new Numeral(floatToText(shortestFloat32(Number(value)))));
-  if (kind === 'ENUM' && reading.revision > 1) element.converted_type = 'UTF8';
+  if (kind === 'ENUM' && reading.edition > 1) element.converted_type = 'UTF8';
   if (kind === 'NULL' || kind === 'GEOMETRY' || kind === 'GEOGRAPHY') return { convert: same };
   if (TEXTS.has(kind)) return reader('text', 'string');
   if (type === 'BOOLEAN') return reader('booleans', 'int64', same, 'boolean');
