@@ -11,6 +11,8 @@ import { followPages, readRange } from './reading.ts';
 /** One party's end of the exchange, where the parties tell each other how they stand. */
 export class ExchangeLink {
   readonly peer: Role;
+  /** When the other party last said anything, as far as this process has listened. */
+  heardMs: number | undefined;
 
   constructor(
     readonly log: Log,
@@ -43,8 +45,14 @@ export class ExchangeLink {
   async *listen(partition: number, signal: AbortSignal): AsyncGenerator<Status | 'caught up'> {
     const at = this.at(`${this.peer}-status`, partition);
     const { start } = await this.log.bounds(at);
+    let isLive = false;
     try {
       for await (const { entries, next, end } of followPages(this.log, at, start, signal)) {
+        const last = entries.at(-1);
+        // The exchange's clock may be off, so it dates only what was said before the listening began.
+        if (last)
+          this.heardMs = Math.max(this.heardMs ?? 0, Math.min(Date.now(), isLive ? Infinity : last.timestampMs));
+        isLive ||= next >= end;
         yield* entries.flatMap((entry) => this.#read(entry));
         if (next >= end) yield 'caught up';
       }

@@ -119,6 +119,8 @@ const WORKER_EVENTS = {
     metricsAddress: z.string().nullable(),
     startedAt: time,
     heartbeatAt: time,
+    heard: z.record(z.string(), time).optional().describe('Once the parties have met: when each other one last spoke.'),
+    setback: z.string().optional().describe('An error since the last beat, after which it tried a partition again.'),
     end: z.object({ status: z.enum(['Completed', 'Stopped', 'Failed']), error: z.string().nullable() }).nullable(),
   }),
   attempt: event('attempt', 'A worker has taken a partition, or has let it go.', {
@@ -148,6 +150,12 @@ export type Kept<Type extends KeptType = KeptType> = KeptEvents[Type];
 export const KEPT_SHAPES: { [Type in KeptType]: z.ZodType<Kept<Type>> } = KEPT_EVENTS;
 export type SavedType = keyof typeof SAVED_EVENTS;
 
+/** Also on `ROLE.tracker`. It adds nothing to what the other events say. */
+export const digestEvent = event('digest', "The workers' heartbeats and view, by key, as they were before an offset.", {
+  before: count,
+  notes: z.array(z.tuple([z.string(), z.string()])),
+});
+
 /** JSON has no numbers for these, and a loss that diverges is worth recording. */
 export const NON_FINITE = ['NaN', 'Infinity', '-Infinity'] as const;
 
@@ -165,7 +173,7 @@ export type PointsEvent = z.output<typeof pointsEvent>;
 export function eventMessage(
   { namespace, name, job }: JobName,
   role: Role,
-  event: TrackingEvent | Kept | PointsEvent,
+  event: TrackingEvent | Kept | PointsEvent | z.output<typeof digestEvent>,
   key: string = event.type,
 ): Message {
   const stamp = { version: LATEST_VERSIONS.Event, time: new Date().toISOString(), namespace, name, job, role };

@@ -40,6 +40,7 @@ export const PROTOCOLS: readonly number[] = [1];
  */
 const FEATURES: Readonly<Record<string, 'home' | 'both' | 'agreed'>> = {
   fractionalTimes: 'agreed',
+  heartbeats: 'home',
   lateTypes: 'home',
   parquetBlocks: 'home',
   phoneIds: 'both',

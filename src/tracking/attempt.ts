@@ -65,7 +65,7 @@ export class Attempt {
   async end(error?: unknown): Promise<void> {
     const status = error === undefined ? 'Stopped' : hasCode(error, 'FENCED') ? 'Lost' : 'Failed';
     const end = {
-      at: new Date().toISOString(),
+      at: new Date(Date.now()).toISOString(),
       status,
       error: error === undefined ? null : messageOf(error),
       stage: status === 'Failed' ? this.#failedStage : null,

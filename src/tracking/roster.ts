@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import type { Observable } from 'rxjs';
 import { messageOf } from '../base/errors.ts';
 import { softwareVersion } from '../base/version.ts';
 import { sleep } from '../base/waiting.ts';
@@ -7,6 +8,7 @@ import type { JobLog } from '../job/job-log.ts';
 import type { Kept } from '../protocol/events.ts';
 import type { Member } from '../storage/log/log.ts';
 import { Catalog } from './catalog.ts';
+import { readWorkerNotes, type WorkerNotes } from './worker-notes.ts';
 
 /* Who works on a job, and who has. Workers describe themselves in the catalog, but only their group says who is alive. */
 
@@ -19,14 +21,18 @@ export class Heartbeat {
   readonly #about: Omit<WorkerEvent, 'heartbeatAt' | 'end'>;
   readonly #stop = new AbortController();
   readonly #beating: Promise<void>;
+  #setback: string | undefined;
 
+  /** @param setbacks The errors after which the worker takes a partition again. The next beat has the latest. */
   constructor(
     private readonly job: Job,
     worker: string,
     metricsAddress: string | null,
+    setbacks: Observable<string>,
   ) {
+    setbacks.subscribe((message) => (this.#setback = message));
     const where = { node: hostname(), pid: process.pid, software: softwareVersion() };
-    this.#about = { type: 'worker', worker, ...where, metricsAddress, startedAt: new Date().toISOString() };
+    this.#about = { type: 'worker', worker, ...where, metricsAddress, startedAt: new Date(Date.now()).toISOString() };
     this.#beating = this.#beat(this.#stop.signal);
   }
 
@@ -47,8 +53,12 @@ export class Heartbeat {
   }
 
   async #write(end: WorkerEvent['end']): Promise<void> {
+    const { link, ledger } = this.job;
+    const heard = ledger.facts.met && (link.heardMs ? { [link.peer]: new Date(link.heardMs).toISOString() } : {});
+    const setback = this.#setback;
+    this.#setback = undefined;
     await Catalog.of(this.job)
-      .write([{ ...this.#about, heartbeatAt: new Date().toISOString(), end }])
+      .write([{ ...this.#about, heartbeatAt: new Date(Date.now()).toISOString(), heard, setback, end }])
       .catch((error: unknown) => this.job.logger.debug(`A heartbeat was not written. ${messageOf(error)}`));
   }
 }
@@ -65,13 +75,13 @@ export interface RosterLine extends Omit<WorkerEvent, 'type' | 'end'> {
   readonly isReplaced: boolean;
 }
 
-/** Refreshes the catalog, and gives every worker that the job has had, oldest first. */
-export async function readRoster(job: JobLog): Promise<RosterLine[]> {
+/** The roster has every worker that the tracker keeps, oldest first. */
+export async function readRoster(job: JobLog): Promise<WorkerNotes & { readonly roster: RosterLine[] }> {
   // A worker writes after it joins and before it leaves. With a look on each side, neither moment makes it seem lost.
   const before = await job.log.members(job.topics.workers);
-  const catalog = await Catalog.of(job).refresh();
+  const notes = await readWorkerNotes(job);
   const after = await job.log.members(job.topics.workers);
-  return rosterOf(catalog.all('worker'), [...before, ...after]);
+  return { ...notes, roster: rosterOf(notes.workers, [...before, ...after]) };
 }
 
 function rosterOf(events: readonly WorkerEvent[], members: readonly Member[]): RosterLine[] {

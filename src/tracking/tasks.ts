@@ -48,15 +48,13 @@ interface Turn extends Kept<'attempt'> {
   readonly succeededAt: string | undefined;
 }
 
-/** Every task that the job has had, in order of partition and attempt. Each parent comes before its stages. */
+/** Every task that the tracker keeps, in order of partition and attempt. Each parent comes before its stages. */
 export async function readTasks(job: JobLog): Promise<Task[]> {
   await job.load();
   // In this order, since an attempt is recorded before it commits any work.
   const checkpoints = await job.checkpoints();
-  const roster = new Map((await readRoster(job)).map((line) => [line.worker, line]));
-  const attempts = Catalog.of(job)
-    .all('attempt')
-    .sort((a, b) => a.attempt - b.attempt);
+  const attempts = (await Catalog.of(job).refresh()).all('attempt').sort((a, b) => a.attempt - b.attempt);
+  const roster = new Map((await readRoster(job)).roster.map((line) => [line.worker, line]));
 
   return checkpoints.flatMap((checkpoint, partition) => {
     const ours = attempts.filter((each) => each.partition === partition);

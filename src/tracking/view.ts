@@ -13,11 +13,6 @@ export function saveWorkersView(job: JobLog, partyId: string, view: JsonObject):
   return Catalog.of(job).write(Object.entries(view).map(([field, value]) => ({ type: 'view', source, field, value })));
 }
 
-/** What the worker that started last has said, as of the catalog's last refresh. */
-export function workersViewOf(catalog: Catalog): JsonObject {
-  return objectOf(catalog.all('view').filter(isWorkers));
-}
-
 /** What workers and trackers have saved under a party id. A tracker's field hides a worker's of the same name. */
 export function viewOf(catalog: Catalog, partyId: string): JsonObject {
   const fields = catalog.all('view').filter(({ source }) => source.partyId === partyId);

@@ -5,6 +5,7 @@ import { ROLES } from '../base/roles.ts';
 import type { Job } from '../job/job.ts';
 import { joinRateOf } from '../protocol/manifest.ts';
 import { JOB_STATES } from '../protocol/states.ts';
+import { CONCERN_KINDS } from '../reports/status/attention.ts';
 import { type JobStatus, type PartitionStatus, statusOf } from '../reports/status/status.ts';
 import { tooManyRejects } from '../worker/seal.ts';
 import { type Endpoint, type Listening, listen, type Reply, textReply } from './listen.ts';
@@ -75,6 +76,8 @@ async function jobMetrics(sides: readonly Job[]): Promise<Registry> {
   });
   const up = new Gauge(about('log_up', "Whether the party's log answered this scrape."));
   const state = new Gauge(about('job_state', "1 for the job's present state.", 'state'));
+  const attention = new Gauge(about('attention', '1 while the job needs a person for this kind of reason.', 'kind'));
+  const silence = new Gauge(about('partner_silence_seconds', 'Since anything last came from a partner.', 'partner'));
   const available = new Gauge(about('workers_available', "The party's running workers, in all processes."));
   const desired = new Gauge(about('workers_desired', 'How many the pipeline asks for.'));
   const overLimit = new Gauge(
@@ -95,6 +98,15 @@ async function jobMetrics(sides: readonly Job[]): Promise<Registry> {
     up.set(labels, status ? 1 : 0);
     if (!status) continue;
     for (const each of JOB_STATES) state.set({ ...labels, state: each }, each === status.state ? 1 : 0);
+    for (const kind of CONCERN_KINDS) {
+      attention.set({ ...labels, kind }, status.attention.some((each) => each.kind === kind) ? 1 : 0);
+    }
+    for (const { role, heardAt } of status.partners) {
+      // This process may have heard more since its last heartbeat.
+      const heardMs =
+        Math.max(side.link.heardMs ?? 0, heardAt ? Date.parse(heardAt) : 0) || Date.parse(status.createdAt);
+      silence.set({ ...labels, partner: role }, Math.max(0, Date.now() - heardMs) / 1000);
+    }
     overLimit.set(labels, status.counts.rejected > side.party.maxRejectShare * status.counts.read ? 1 : 0);
     available.set(labels, status.workers.available);
     if (status.workers.desired !== null) desired.set(labels, status.workers.desired);

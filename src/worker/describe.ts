@@ -17,7 +17,7 @@ const OUTPUT_NAME = 'blocks';
 
 export function saveJobView(job: Job): Promise<void> {
   const { partitions, join, blocks } = job.settings;
-  const { partyId = job.role, desiredWorkers } = job.party;
+  const { partyId = job.role, desiredWorkers, maxRejectShare } = job.party;
   const { minMatchingWindow, maxMatchingWindow, reconcile } = join;
   return saveWorkersView(job, partyId, {
     ...job.id,
@@ -25,6 +25,7 @@ export function saveJobView(job: Job): Promise<void> {
     partyId,
     partitions,
     desiredWorkers,
+    maxRejectShare,
     output: job.store.addressOf(),
     exchange: job.exchange.address,
     join: { minMatchingWindow, maxMatchingWindow, reconcile, private: join.private },

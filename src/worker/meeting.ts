@@ -1,5 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import { concatMap, distinctUntilChanged, filter, map, type Observable, switchMap, tap } from 'rxjs';
+import {
+  concatMap,
+  distinctUntilChanged,
+  exhaustMap,
+  filter,
+  ignoreElements,
+  map,
+  merge,
+  type Observable,
+  share,
+  switchMap,
+  tap,
+  throttleTime,
+} from 'rxjs';
 import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
 import { sleep } from '../base/waiting.ts';
 import { agreedTerms } from '../config/terms.ts';
@@ -12,6 +25,9 @@ import { handshake, sayHello } from '../stages/exchange/handshake.ts';
 
 /** How soon a worker notices that a topic has been deleted, if no request of its stages shows it first. */
 export const TOPIC_WATCH_MS = 3000;
+
+/** With every second look at the topics. */
+const HEARTBEAT_MS = 1.5 * TOPIC_WATCH_MS;
 
 /** By the topic's name. */
 export type ExchangeTopicIds = ReadonlyMap<string, string>;
@@ -44,11 +60,23 @@ export function meetPeer(job: Job): Observable<ExchangeTopicIds> {
       // The topics were there a moment ago, so a missing one is no sign of a wrong address.
       outlastOutages(logger, (error) => mayPass(error) || hasCode(error, 'NOT_FOUND')),
     );
-  return withSignal((signal) => watchTopics(job, signal)).pipe(
-    outlastOutages(logger, mayPass),
+  const looks = withSignal((signal) => watchTopics(job, signal)).pipe(outlastOutages(logger, mayPass), share());
+  return looks.pipe(
     distinctUntilChanged((a, b) => isDeepStrictEqual(a, b)),
-    switchMap(shakeHands),
+    switchMap((ids) => merge(shakeHands(ids), beat(job, looks))),
   );
+}
+
+/**
+ * Lets the other party tell a quiet stream from a dead worker. A beat follows a look that found the same topics, so
+ * that it is not the first message of one made anew, which {@link repeatFarewell} would take for all being said.
+ */
+function beat({ link, logger }: Job, looks: Observable<unknown>): Observable<never> {
+  const say = (): Promise<void> =>
+    link
+      .say(0, 'heartbeat', {})
+      .catch((error: unknown) => logger.debug(`A heartbeat was not sent. ${messageOf(error)}`));
+  return looks.pipe(throttleTime(HEARTBEAT_MS), exhaustMap(say), ignoreElements());
 }
 
 async function* watchTopics(job: Job, signal: AbortSignal): AsyncGenerator<ExchangeTopicIds> {

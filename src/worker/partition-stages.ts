@@ -1,4 +1,4 @@
-import { concat, ignoreElements, map, merge, type Observable, switchMap, tap } from 'rxjs';
+import { concat, EMPTY, ignoreElements, map, merge, type Observable, switchMap, tap } from 'rxjs';
 import type { JournalTail } from '../job/journal-tail.ts';
 import { Quota } from '../job/quota.ts';
 import { schemaOf } from '../job/schema.ts';
@@ -18,6 +18,7 @@ import { scan } from '../stages/scan/scan.ts';
 import { stagingFolder } from '../storage/blocks/names.ts';
 import type { Attempt, StagePlan } from '../tracking/attempt.ts';
 import { logProgress } from '../tracking/log-progress.ts';
+import { keepTrackerTidy } from '../tracking/tidy.ts';
 import { Description } from './describe.ts';
 import { type ExchangeTopicIds, isExchangeOutage } from './meeting.ts';
 import type { Ports } from './ports.ts';
@@ -95,6 +96,7 @@ export function runStages(
   return merge(
     partition.broken$,
     sample({ role: job.role, checkpoints: partition.checkpoint$, log, logger }),
+    partition.index === 0 ? task((signal) => keepTrackerTidy(job, signal)) : EMPTY,
     ...stages.map(({ stage, run }) => run.pipe(tap({ error: () => attempt.blame(stage) }))),
   ).pipe(ignoreElements());
 }

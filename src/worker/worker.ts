@@ -10,6 +10,7 @@ import {
   merge,
   type Observable,
   ReplaySubject,
+  Subject,
   share,
   switchMap,
   takeUntil,
@@ -63,6 +64,7 @@ export class Worker {
   readonly #signal: AbortSignal | undefined;
   readonly #metricsAddress: string | null;
   readonly #agreed = new ReplaySubject<ExchangeTopicIds>(1);
+  readonly #setbacks = new Subject<string>();
   /** The partitions that are open or closing. Unsubscribing cannot wait for them, so `run` does. */
   readonly #holding = new Set<Promise<unknown>>();
 
@@ -133,7 +135,7 @@ export class Worker {
     });
     const started = ['Worker started.', ...(job.shape.isPrivate ? [describeCryptography()] : [])];
     job.logger.info({ worker: this.name }, started.join(' '));
-    const heartbeat = new Heartbeat(job, this.name, this.#metricsAddress);
+    const heartbeat = new Heartbeat(job, this.name, this.#metricsAddress, this.#setbacks);
     const assignments = from(membership.assignments).pipe(share());
     const work = merge(
       task((signal) => job.ledger.watch(signal)).pipe(outlastOutages(job.logger)),
@@ -229,6 +231,7 @@ export class Worker {
       // A later owner clears this one's staged files and trims what it was reading. That is no fault of the job.
       const isSuperseded = !isOutage(error) && (await job.checkpoint(index)).owner.attempt !== attempt;
       failure = isSuperseded ? lost(index) : error;
+      if (isOutage(failure)) this.#setbacks.next(messageOf(failure));
       throw failure;
     } finally {
       ports.close();

@@ -229,8 +229,8 @@ class World {
     const { log, store } = this.parties[role];
     if (this.strikes('lost exchange topic'))
       await this.exchange.removeTopics([this.#pick(await this.exchange.listTopics())]);
-    // Retention takes what blocks would be written again from.
-    if (!this.plan.spec.retention && this.strikes('lost output')) {
+    // Retention takes what blocks would be written again from. A worker that takes over may seal before it says Ready.
+    if (!this.plan.spec.retention && !store.files.has('_SUCCESS') && this.strikes('lost output')) {
       for (const path of this.random() < 0.5 ? await store.list('') : [this.#pick([...store.files.keys()])])
         await store.remove(path);
     }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import kafkajs from 'kafkajs';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -38,12 +39,13 @@ describe.each(LOGS)('on $log', ({ keys, flags }) => {
     ]);
     expect(status).toMatchObject({
       state: 'Processing',
+      attention: [{ kind: 'no-worker', detail: expect.stringContaining(`${alive.instances[0].name}, was lost`) }],
       workers: { desired: 1, available: 0 },
       instances: [{ status: 'Lost', ready: false }],
       partitions: [{ owner: alive.instances[0].name, ownerRunning: false }],
     });
     expect(status.lag).toBeGreaterThan(0);
-    expect(line).toMatchObject({ workers: status.workers, counts: status.counts });
+    expect(line).toMatchObject({ workers: status.workers, counts: status.counts, attention: status.attention });
     expect(new Set(tasks.map(({ state }) => state))).toEqual(new Set(['Lost']));
 
     await add('leader', range(50, 80));
@@ -117,6 +119,10 @@ test('a worker serves its own partitions to Prometheus, and logs no feature', as
     `blockjoin_pairs_total{${labels},partition="${held.partition}"} ${held.pairs}`,
   ]);
   expect(text).toContain(`blockjoin_workers_available{${labels}} 2`);
+  expect(text).toContain(`blockjoin_attention{${labels},kind="partner-silent"} 0`);
+  expect(Number(/^blockjoin_partner_silence_seconds.*partner="leader"} (.*)/m.exec(text)[1])).toBeLessThan(15);
+  const alerted = readFileSync(new URL('../../deploy/prometheus/alerts.yaml', import.meta.url), 'utf8');
+  for (const name of alerted.match(/(?<!:)blockjoin_\w+/g)) expect(text).toContain(`\n${name}{${labels}`);
   expect(text).toContain('process_cpu_seconds_total');
   expect((await fetch(`http://${address}/healthz`)).status).toBe(200);
 

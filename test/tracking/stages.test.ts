@@ -2,12 +2,18 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { Tracker } from '../../src/index.ts';
+import { JobLog } from '../../src/job/job-log.ts';
 import { eventMessage } from '../../src/protocol/events.ts';
 import { resample } from '../../src/reports/status/resample.ts';
 import { statusOf } from '../../src/reports/status/status.ts';
 import { RejectAlarm } from '../../src/stages/scan/reject-alarm.ts';
+import { Catalog } from '../../src/tracking/catalog.ts';
+import { readRoster } from '../../src/tracking/roster.ts';
 import { readTasks } from '../../src/tracking/tasks.ts';
+import { tidyTracker } from '../../src/tracking/tidy.ts';
+import { saveWorkersView } from '../../src/tracking/view.ts';
 import { anyEventOf, EVENTS } from '../support/events.ts';
+import { MemoryLog } from '../support/memory-log.ts';
 import { bothParties, entriesOf, eventually, exchangeBytes } from '../support/pipelines.ts';
 import { range } from '../support/samples.ts';
 
@@ -87,6 +93,58 @@ test('a status reads no more of a job with many blocks than of one with few', as
     return read.mock.settledResults.flatMap(({ value }) => value.entries).length;
   };
   expect(await entriesRead(80)).toBe(await entriesRead(52));
+});
+
+test('with retention, the attempts and workers of long ago are removed, and the latest stay', async () => {
+  const both = await bothParties({ retention: '1s', partitions: 2 });
+  const attempts = async () =>
+    (await readTasks(both.jobs.leader)).filter(({ spec }) => spec.stage === 'scan').map(({ id }) => id);
+  for (const turn of [1, 2, 3]) {
+    const worker = both.work('leader');
+    await eventually(async () =>
+      expect(await attempts()).toEqual(expect.arrayContaining([`leader.scan.0.${turn}`, `leader.scan.1.${turn}`])),
+    );
+    if (turn < 3) await worker.stop();
+  }
+  await eventually(async () => expect(await attempts()).toEqual(['leader.scan.0.3', 'leader.scan.1.3']));
+  expect((await readRoster(both.jobs.leader)).roster).toMatchObject([{ status: 'Running' }]);
+});
+
+test('a status reads the same of many hours of heartbeats that Kafka has not compacted as of one', async () => {
+  const log = new MemoryLog();
+  const job = new JobLog(log, { namespace: 'n', name: 'ads', job: 'main' }, 'leader');
+  await log.createTopics([{ name: job.at('tracker').topic, partitions: 1 }]);
+  const beat = (worker, second) => {
+    const time = new Date(second * 1000).toISOString();
+    return {
+      type: 'worker',
+      worker,
+      node: worker,
+      pid: 1,
+      software: '',
+      metricsAddress: null,
+      startedAt: time,
+      heartbeatAt: time,
+      end: null,
+    };
+  };
+  await saveWorkersView(job, 'a "shop"', { desiredWorkers: 2, output: 'old' });
+  await saveWorkersView(job, 'renamed', { output: 'new' });
+  await Catalog.of(job).write(range(0, 105).map((second) => beat(`gone-${second}`, second)));
+  const entriesRead = async (beats) => {
+    await Catalog.of(job).write(range(0, beats).map((second) => beat('last', 200 + second)));
+    await tidyTracker(job);
+    await Catalog.of(job).write([beat('last', 99_999)]);
+    const read = vi.spyOn(log, 'read');
+    const { roster, view } = await readRoster(job);
+    expect(view).toEqual({ desiredWorkers: 2, output: 'new' });
+    expect(roster.map(({ worker }) => worker)).toEqual([...range(6, 105).map((each) => `gone-${each}`), 'last']);
+    expect(roster.at(-1).heartbeatAt).toBe(beat('last', 99_999).heartbeatAt);
+    const { length } = read.mock.settledResults.flatMap(({ value }) => value.entries);
+    read.mockRestore();
+    return length;
+  };
+  expect(await entriesRead(360)).toBe(await entriesRead(6000));
 });
 
 test("a stage's error is that task's, and its fellows only stop", async () => {

@@ -1,7 +1,8 @@
 import { ageOf } from '../../reports/status/age.ts';
 import { pickSide } from '../../reports/status/jobs.ts';
+import { joinRateText, phaseText } from '../../reports/status/phrases.ts';
 import { type Instance, type JobStatus, type PartitionStatus, statusOf } from '../../reports/status/status.ts';
-import { grouped, percent } from '../../reports/words.ts';
+import { grouped } from '../../reports/words.ts';
 import { columnLines, fieldLines, indented, listed, type PrintedColumn } from '../columns.ts';
 import type { FormatFlag } from '../flags.ts';
 import { looking, type NamedLookFlags } from '../looking.ts';
@@ -23,10 +24,10 @@ const INSTANCE_COLUMNS: PrintedColumn<Instance>[] = [
   { title: 'ERROR', cell: ({ error }) => error, wide: true },
 ];
 
-const PARTITION_COLUMNS: PrintedColumn<PartitionStatus>[] = [
+const partitionColumns = ({ state }: JobStatus): PrintedColumn<PartitionStatus>[] => [
   { title: 'PARTITION', cell: ({ partition }) => partition },
-  { title: 'SYNC', cell: ({ sync }) => sync },
-  { title: 'JOIN', cell: ({ join }) => join },
+  { title: 'SYNC', cell: ({ sync }) => phaseText(sync, state) },
+  { title: 'JOIN', cell: ({ join }) => phaseText(join, state) },
   { title: 'OWNER', cell: ({ owner, ownerRunning }) => owner && (ownerRunning ? owner : `${owner} (gone)`) },
   { title: 'LAG', cell: ({ lag }) => lag },
   { title: 'PENDING', cell: ({ counts }) => counts.pending },
@@ -46,7 +47,8 @@ export function get(flags: NamedLookFlags & FormatFlag): Promise<void> {
 }
 
 function statusLines(status: JobStatus, isWide: boolean): string[] {
-  const { counts, workers, instances, partitions } = status;
+  const { counts, workers, instances, partitions, attention, partners } = status;
+  const advice = attention.map(({ detail }) => detail).filter((detail) => detail !== status.reason);
   return [
     ...fieldLines({
       Name: status.name,
@@ -57,27 +59,33 @@ function statusLines(status: JobStatus, isWide: boolean): string[] {
       Version: status.version,
       State: status.state,
       Reason: status.reason ?? undefined,
+      Attention: attention.map(({ summary }) => summary).join('; ') || undefined,
       Desired: workers.desired,
       Available: workers.available,
       Age: ageOf(status.createdAt),
       Address: status.address,
       Port: status.port,
       Output: status.output,
+      Id: status.idColumns?.join(', ') ?? null,
+      Time: status.timeColumn,
+      Heard:
+        partners.flatMap(({ role, heardAt }) => (heardAt ? `${role} ${ageOf(heardAt)} ago` : [])).join(', ') || null,
       Records: Object.entries<number>({ ...counts })
         .map(([fate, count]) => `${grouped(count)} ${fate}`)
         .join(', '),
-      'Join rate': percent(status.joinRate),
+      'Join rate': joinRateText(status),
       Pairs: `${grouped(status.pairs)} (${grouped(status.recovered)} by reconciliation)`,
       Negatives: status.negatives > 0 ? grouped(status.negatives) : undefined,
       Blocks: grouped(status.blocks),
       Evaluations: status.evaluations === undefined ? undefined : grouped(status.evaluations),
     }),
+    ...(advice.length > 0 ? ['', 'Needs attention:', ...indented(advice)] : []),
     ...breakdownLines(status.role, status.statsBy),
     '',
     'Instances:',
     ...indented(instances.length > 0 ? columnLines(instances, INSTANCE_COLUMNS, isWide) : ['No worker has run yet.']),
     '',
     'Partitions:',
-    ...indented(columnLines(partitions, PARTITION_COLUMNS, isWide)),
+    ...indented(columnLines(partitions, partitionColumns(status), isWide)),
   ];
 }

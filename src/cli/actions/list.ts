@@ -1,7 +1,7 @@
 import { ageOf } from '../../reports/status/age.ts';
 import { findSides, throwIfHidden } from '../../reports/status/jobs.ts';
+import { joinRateText } from '../../reports/status/phrases.ts';
 import { type JobLine, listJobs, type UnreadableJob } from '../../reports/status/status.ts';
-import { percent } from '../../reports/words.ts';
 import { columnLines, type PrintedColumn } from '../columns.ts';
 import type { FormatFlag } from '../flags.ts';
 import { looking, type NamedLookFlags } from '../looking.ts';
@@ -20,13 +20,14 @@ const COLUMNS: PrintedColumn<JobLine>[] = [
   { title: 'DESIRED', cell: ifRead(({ workers }) => workers.desired) },
   { title: 'AVAILABLE', cell: ifRead(({ workers }) => workers.available) },
   { title: 'READ', cell: ifRead(({ counts }) => counts.read) },
-  { title: 'JOIN RATE', cell: ifRead(({ joinRate }) => percent(joinRate)) },
+  { title: 'JOIN RATE', cell: ifRead(joinRateText) },
   { title: 'BLOCKS', cell: ifRead(({ blocks }) => blocks) },
   { title: 'AGE', cell: ifRead(({ createdAt }) => ageOf(createdAt)) },
   { title: 'PENDING', cell: ifRead(({ counts }) => counts.pending), wide: true },
   { title: 'LAG', cell: ifRead(({ lag }) => lag), wide: true },
   { title: 'VERSION', cell: ifRead(({ version }) => version), wide: true },
   { title: 'OUTPUT', cell: ifRead(({ output }) => output), wide: true },
+  { title: 'ATTENTION', cell: ifRead(({ attention }) => attention.map(({ summary }) => summary).join('; ') || null) },
 ];
 
 export function list(flags: NamedLookFlags & FormatFlag): Promise<void> {

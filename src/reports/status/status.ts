@@ -15,10 +15,11 @@ import {
 } from '../../protocol/manifest.ts';
 import type { JobState } from '../../protocol/states.ts';
 import type { JobName } from '../../protocol/topics.ts';
-import { Catalog } from '../../tracking/catalog.ts';
 import { lagOf } from '../../tracking/progress.ts';
 import { type RosterLine, readRoster } from '../../tracking/roster.ts';
-import { workersViewOf } from '../../tracking/view.ts';
+import { type Concern, concernsOf } from './attention.ts';
+import { type Partner, partnersOf } from './partners.ts';
+import { waitsOf } from './waits.ts';
 
 /** Of the workers that have gone and have not been replaced, only the latest few are of interest. */
 const MAX_GONE_INSTANCES = 20;
@@ -34,6 +35,12 @@ export interface JobStatus extends JobName, Totals {
   readonly state: JobState;
   /** Why it failed. */
   readonly reason: string | null;
+  /** Why it needs a person, the most pressing first. */
+  readonly attention: Concern[];
+  readonly partners: Partner[];
+  /** Null until a record has fixed the schema. A job may have no time. */
+  readonly idColumns: string[] | null;
+  readonly timeColumn: string | null;
   readonly workers: { readonly desired: number | null; readonly available: number };
   readonly createdAt: string;
   readonly endedAt: string | null;
@@ -53,7 +60,7 @@ export interface JobStatus extends JobName, Totals {
 }
 
 /** A worker. */
-export interface Instance extends Omit<RosterLine, 'worker' | 'software' | 'isReplaced'> {
+export interface Instance extends Omit<RosterLine, 'worker' | 'software' | 'isReplaced' | 'heard'> {
   readonly name: string;
   readonly version: string;
   /** Those of its `partitions` that it has taken. It is ready once that is all of them. */
@@ -73,18 +80,31 @@ export interface PartitionStatus extends Manifest, Totals {
   readonly committedAt: string | null;
 }
 
-/** Reads each partition's last checkpoint and the catalog, so it costs the same on a job of any length. */
+/** Reads each partition's last checkpoint and the workers' last notes, so it costs the same on a job of any length. */
 export async function statusOf(job: JobLog): Promise<JobStatus> {
-  const { atMs, software, isPrivate } = await job.load();
-  const [checkpoints, roster] = await Promise.all([job.checkpoints(), readRoster(job)]);
+  await job.load();
+  return (await lookAt(job)).status;
+}
+
+/** One look at a job. Reports that are made from the same look agree. */
+export interface Look {
+  readonly status: JobStatus;
+  readonly checkpoints: readonly Checkpoint[];
+  readonly roster: readonly RosterLine[];
+}
+
+/** @param job One that has just been loaded. */
+export async function lookAt(job: JobLog): Promise<Look> {
+  const { atMs, software, isPrivate } = job.created;
+  const [checkpoints, { roster, view }] = await Promise.all([job.checkpoints(), readRoster(job)]);
   const running = roster.filter(({ status }) => status === 'Running');
   const gone = roster.filter(({ status, isReplaced }) => status !== 'Running' && !isReplaced);
   const partitions = await Promise.all(checkpoints.map((each, index) => partitionStatus(job, index, each, running)));
-  const { partyId, desiredWorkers, output } = workersViewOf(Catalog.of(job));
-  const { ended } = job.ledger.facts;
+  const { partyId, desiredWorkers, output, maxRejectShare } = view;
+  const { ended, finishing, met, schema } = job.ledger.facts;
   const counts = countsOf(...checkpoints);
   const statsBy = statsOf(...checkpoints);
-  return {
+  const status = {
     name: job.id.name,
     namespace: job.id.namespace,
     job: job.id.job,
@@ -93,6 +113,9 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
     version: roster.at(-1)?.software ?? software,
     state: job.state,
     reason: ended?.reason ?? null,
+    partners: partnersOf(job, roster),
+    idColumns: schema?.id.columns ?? null,
+    timeColumn: schema?.time?.column ?? null,
     workers: { desired: typeof desiredWorkers === 'number' ? desiredWorkers : null, available: running.length },
     createdAt: new Date(atMs).toISOString(),
     endedAt: ended ? new Date(ended.atMs).toISOString() : null,
@@ -107,6 +130,12 @@ export async function statusOf(job: JobLog): Promise<JobStatus> {
     instances: [...running, ...gone.slice(-MAX_GONE_INSTANCES)].map((line) => instanceOf(line, partitions)),
     partitions,
   };
+  const attention = concernsOf(status, {
+    finalWaits: finishing ? waitsOf(job, checkpoints) : [],
+    maxRejectShare: typeof maxRejectShare === 'number' ? maxRejectShare : undefined,
+    partnersBeat: met?.features?.includes('heartbeats') ?? false,
+  });
+  return { status: { ...status, attention }, checkpoints, roster };
 }
 
 async function partitionStatus(
@@ -130,7 +159,7 @@ async function partitionStatus(
 }
 
 function instanceOf(rosterLine: RosterLine, all: readonly PartitionStatus[]): Instance {
-  const { worker, software, isReplaced: _, ...line } = rosterLine;
+  const { worker, software, isReplaced: _, heard: __, ...line } = rosterLine;
   const held = line.partitions.filter((partition) => all.at(partition)?.owner === worker);
   const ready = line.status === 'Running' && held.length === line.partitions.length;
   return { name: worker, version: software, ...line, held, ready };
@@ -163,7 +192,7 @@ async function lineOf(job: JobLog): Promise<JobLine[]> {
   try {
     // Its topics come a moment before the job, and go a moment after it.
     if (!(await job.exists())) return [];
-    const { instances: _, partitions: __, ...line } = await statusOf(job);
+    const { instances: _, partitions: __, ...line } = (await lookAt(job)).status;
     return [line];
   } catch (error) {
     if (!(error instanceof BlockjoinError) || hasCode(error, 'UNREACHABLE')) throw error;
