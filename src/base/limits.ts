@@ -44,6 +44,9 @@ export const MAX_TRANSFORM_SILENCE_MS = 300_000;
 /* A job. */
 export const MAX_WINDOW = 4_000_000;
 export const MAX_PARTITIONS = 1024;
+/** How far records may change its schema. Keys that are really data would otherwise do so without end. */
+export const MAX_ADDED_COLUMNS = 1000;
+export const MAX_REVISIONS = 1000;
 export const MAX_BLOCK_ROWS = 1_000_000;
 /** A block is cut early at this many bytes of ids, so that its messages fit the log. */
 export const MAX_BLOCK_ID_BYTES = 16 * MiB;

@@ -6,6 +6,7 @@ import { ExpressionError, parseExpression } from '../join/attribution/expression
 import { DEFAULT_WINDOW } from '../join/window/options.ts';
 import { MOST_BREAKDOWNS } from '../protocol/breakdowns.ts';
 import { NAME_PATTERN } from '../protocol/topics.ts';
+import { NEW_COLUMNS } from '../records/admit.ts';
 import { MESSAGE_FORMATS } from '../records/messages/forms.ts';
 import { BLOCK_FORMATS } from '../records/output/formats/list.ts';
 import { COLUMN_TYPES, ID_NORMALIZATIONS } from '../records/schema/schema.ts';
@@ -96,6 +97,7 @@ const party = z.strictObject({
   encoding: text.refine(isEncoding, 'must be an encoding, such as gbk, shift_jis or windows-1251').optional(),
   sheet: list(text, 'must name a sheet, or list several').optional(),
   columns: z.record(z.string(), oneOf(COLUMN_TYPES)).optional(),
+  newColumns: oneOf(NEW_COLUMNS).optional(),
   select: columns.optional(),
   drop: columns.optional(),
   rename: z.record(z.string(), text).optional(),

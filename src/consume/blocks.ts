@@ -1,7 +1,7 @@
 import { BlockjoinError, quote } from '../base/errors.ts';
 import { NAME_RULE } from '../config/spec.ts';
 import type { Job } from '../job/job.ts';
-import { schemaOf } from '../job/schema.ts';
+import { schemaAt } from '../job/schema.ts';
 import { readAnnouncement } from '../protocol/blocks.ts';
 import { NAME_PATTERN } from '../protocol/topics.ts';
 import { unpackBlock } from '../records/output/block-payloads.ts';
@@ -17,6 +17,8 @@ export interface Block {
   readonly meta: DataBlockMeta;
   /** The data file: an absolute path, or `s3://bucket/key`. */
   readonly address: string;
+  /** The revision of this party's schema that it is written in, from 1. Its rows have that revision's columns. */
+  readonly revision: number;
   /** The data file as it is stored. */
   bytes(): Promise<Buffer>;
   /** Row `i` is the example `meta.exampleIds[i]`, on both sides. `T` is the caller's word for a row, and is not checked. */
@@ -87,14 +89,15 @@ export async function findBlock(job: Job, which: string | { partition: number; i
 function blockOf(job: Job, { name, entry }: Announced): Block {
   // The output may have been moved, or be mounted elsewhere here than on the worker that announced it.
   const address = job.store.addressOf(dataPath(name));
+  const { meta, revision } = readAnnouncement(entry.value);
   const bytes = async (): Promise<Buffer> => {
     const data = await job.store.read(dataPath(name));
     if (!data) throw new BlockjoinError('NOT_FOUND', `The block ${address} is not there.`);
     return data;
   };
   const rows = async <T>(): Promise<T[]> => {
-    const schema = await schemaOf(job);
+    const schema = await schemaAt(job, revision);
     return vouchedAs<T[]>(readBlock(await unpackBlock(await bytes(), schema, address), schema, address));
   };
-  return { meta: readAnnouncement(entry.value).meta, address, bytes, rows };
+  return { meta, address, revision, bytes, rows };
 }

@@ -61,7 +61,10 @@ function unmatchedIn(job: Job, partition: number): PartitionReader<UnmatchedReco
       for await (const { verdicts, rows } of leftOut(job, partition, pass.checkpoint, decided)) {
         const { lastRow } = pass;
         const fresh = verdicts.filter(({ row }) => row > lastRow);
-        const records = recordsOf(await recordSchemaOf(job), partition, { verdicts: fresh, rows });
+        const records = recordsOf(await recordSchemaOf(job, pass.checkpoint.scan.revision), partition, {
+          verdicts: fresh,
+          rows,
+        });
         pass.lastRow = records.at(-1)?.index ?? lastRow;
         yield records;
       }
@@ -83,8 +86,8 @@ function recordsOf(schema: Schema, partition: number, { verdicts, rows }: LeftOu
 }
 
 /** Only a block's rows have the mark that tells pairs from negatives. */
-export async function recordSchemaOf(job: Job): Promise<Schema> {
-  const schema = await schemaOf(job);
+export async function recordSchemaOf(job: Job, leastRevision?: number): Promise<Schema> {
+  const schema = await schemaOf(job, leastRevision);
   if (!job.settings.join.negatives) return schema;
   return { ...schema, columns: schema.columns.filter(({ name }) => name !== JOINED) };
 }

@@ -160,8 +160,12 @@ async function* unread(producer: Producer, file: InputFile, digest: string): Asy
     sources.message(pathKey(path), { ...UNTOUCHED, digest }),
     sources.message(contentKey(digest), { ...UNTOUCHED, ...position, rejected: (rejected += more) }),
   ];
+  const read = () => recordsOf(file, readingOf(producer.job.party, producer.schema));
+  async function* again(): AsyncGenerator<Records> {
+    for await (const each of read()) yield (await producer.shaper.shape(each)).records;
+  }
   let [records, unreadable] = [0, 0];
-  for await (const whole of recordsOf(file, readingOf(producer.job.party, producer.schema))) {
+  for await (const whole of read()) {
     const rest = without(whole, taken.records - records, taken.unreadable - unreadable);
     records += whole.payloads.length;
     unreadable += whole.rejects.length;
@@ -169,7 +173,13 @@ async function* unread(producer: Producer, file: InputFile, digest: string): Asy
     const position = { records: Math.max(records, taken.records), unreadable: Math.max(unreadable, taken.unreadable) };
     const release = () => recycle(whole.payloads.bytes);
     const { records: shaped, passedOver } = await producer.shaper.shape(rest);
-    yield { records: [shaped], passedOver, bookmarks: bookmarksAt({ ...position, complete: false }), release };
+    yield {
+      records: [shaped],
+      passedOver,
+      bookmarks: bookmarksAt({ ...position, complete: false }),
+      whole: again,
+      release,
+    };
   }
   yield { records: [], bookmarks: bookmarksAt({ records, unreadable, complete: true }) };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { catchError, EMPTY, identity, mergeMap, type Observable, type OperatorFunction } from 'rxjs';
 import { BufferPool } from '../base/buffers.ts';
-import { BlockjoinError, hasCode, quote } from '../base/errors.ts';
+import { BlockjoinError, hasCode } from '../base/errors.ts';
 import { SPARE_BYTES } from '../base/limits.ts';
 import { joinColumnsOf, partitioningWarning } from '../config/attribution.ts';
 import { Bookmarks } from '../job/bookmarks.ts';
@@ -9,7 +9,7 @@ import { GroupCommit } from '../job/group-commit.ts';
 import type { Job } from '../job/job.ts';
 import { checkHomeTopics } from '../job/lost-topics.ts';
 import { throwIfFailed } from '../job/moves.ts';
-import { fixSchema, settleTypes } from '../job/schema.ts';
+import { droppedWarnings, fixSchema, reviseSchema } from '../job/schema.ts';
 import { completion } from '../operators/completion.ts';
 import { drain } from '../operators/drain.ts';
 import { type Paced, paced } from '../operators/paced.ts';
@@ -17,10 +17,10 @@ import { step } from '../operators/step.ts';
 import { InputMark } from '../protocol/bookmarks.ts';
 import { schemaChecksum } from '../protocol/raw.ts';
 import { type Admitted, admit } from '../records/admit.ts';
-import { withKnownColumns } from '../records/columns/known-columns.ts';
 import { readJoinColumns } from '../records/join-columns.ts';
 import type { Records, Reject } from '../records/records.ts';
-import { lateTypesIn, withTypes } from '../records/schema/late-types.ts';
+import { ChangeSurvey } from '../records/schema/change-survey.ts';
+import { describeRevision, revise, revisionOf } from '../records/schema/revisions.ts';
 import type { Schema } from '../records/schema/schema.ts';
 import { Survey } from '../records/schema/survey.ts';
 import type { Message, Write, Writer } from '../storage/log/log.ts';
@@ -29,7 +29,6 @@ import { Shaper } from './shaper.ts';
 
 export const STRETCHES_IN_FLIGHT = 8;
 const REJECTS_SHOWN = 5;
-const NEW_COLUMNS_SHOWN = 100;
 
 /** What a `produce` did, or in a dry run would do. */
 export interface Produced {
@@ -62,6 +61,8 @@ export interface Stretch {
   readonly passedOver?: number;
   /** What says, on `ROLE.sources`, that the input has been taken up to the end of this stretch. */
   readonly bookmarks?: (rejected: number) => Message[];
+  /** Reads the whole input again, where it can be, so that a new column's type fits its last value as well as its first. */
+  readonly whole?: () => AsyncIterable<Records>;
   /** Lets the records' memory be used again. */
   readonly release?: () => void;
 }
@@ -73,8 +74,7 @@ export class Producer {
   survey: Survey;
   #produced: Produced = { added: 0, rejected: 0, skipped: 0, passedOver: 0, warnings: [], rejects: [] };
   readonly #buffers = new BufferPool(SPARE_BYTES);
-  /** The columns that a registry's schema has gained since the job's was fixed. */
-  readonly #leftOut = new Set<string>();
+  readonly #dropped = new Set<string>();
   #trialSchema: Schema | undefined;
 
   private constructor(
@@ -92,6 +92,7 @@ export class Producer {
     else if (await job.exists()) job.checkTerms();
     throwIfFailed(job);
     const producer = new Producer(job, options, shaper);
+    if (options.dryRun && producer.schema) producer.#trialSchema = revise(producer.schema, job.declaredColumns);
     if (!job.ledger.facts.created) return producer;
     await checkHomeTopics(job, ['raw', 'sources']);
     await producer.sources.refresh();
@@ -199,18 +200,19 @@ export class Producer {
   }
 
   async #prepare(
-    { records, passedOver, bookmarks, release }: Stretch,
+    { records, passedOver, bookmarks, whole, release }: Stretch,
     mustSurvey: boolean,
   ): Promise<{ writes: Write[]; counts: Partial<Produced> }> {
     const { job } = this;
     const writes: Write[] = [];
     let added = 0;
     let rejects: Reject[] = [];
-    for (const given of records) {
-      let each = this.#leftOut.size > 0 ? this.#trimmed(given) : given;
-      let { admitted, schema } = await this.#admit(each, mustSurvey);
-      if (admitted.hasNewColumns && given.evolves)
-        ({ admitted, schema } = await this.#admit((each = this.#trimmed(given)), mustSurvey));
+    for (const each of records) {
+      const { admitted, schema } = await this.#admit(each, mustSurvey, whole);
+      const warnings = droppedWarnings(this.#dropped, admitted.dropped, each.source);
+      if (warnings.length > 0) this.count({ warnings });
+      // A topic may have no end, and so no report.
+      if (mustSurvey) for (const warning of warnings) job.logger.warn(warning);
       const joinable = readJoinColumns(schema, joinColumnsOf(job.settings.join, job.role), each, admitted);
       if (!this.options.dryRun) writes.push(...pack(job, joinable, schemaChecksum(schema), this.#buffers));
       added += joinable.kept.length;
@@ -226,38 +228,40 @@ export class Producer {
   }
 
   /** The schema is fixed by the first record that fits it, so an empty or a worthless input commits the job to none. */
-  async #admit(records: Records, mustSurvey: boolean): Promise<{ admitted: Admitted; schema: Schema }> {
+  async #admit(
+    records: Records,
+    mustSurvey: boolean,
+    whole?: Stretch['whole'],
+  ): Promise<{ admitted: Admitted; schema: Schema }> {
     while (this.schema) {
       const { schema } = this;
-      const admitted = admit(schema, records);
-      if (!admitted.needsTypes) return { admitted, schema };
-      if (this.options.dryRun) this.#trialSchema = withTypes(schema, lateTypesIn(schema, [admitted.batch]));
-      else await settleTypes(this.job, [admitted.batch]);
+      const admitted = admit(schema, records, this.job.columnPolicy);
+      if (!admitted.needsRevision) return { admitted, schema };
+      await this.#revise(schema, records, whole);
     }
     if (mustSurvey) {
       this.shaper.checkNames(records.source);
       this.survey.add(records);
     }
     const schema = this.survey.schema();
-    const admitted = admit(schema, records);
+    const admitted = admit(schema, records, this.job.columnPolicy);
     if (admitted.kept.length === 0) return { admitted, schema };
     await this.fixSchema(this.survey);
-    return this.#admit(records, false);
+    return this.#admit(records, false, whole);
   }
 
-  /** As an Avro reader does, a job passes over the fields that a later schema adds. */
-  #trimmed(records: Records): Records {
-    if (!records.evolves || !this.schema) return records;
-    const known = this.#leftOut.size;
-    const trimmed = withKnownColumns(records, this.schema, this.#leftOut);
-    for (const name of this.#leftOut.size > known ? [...this.#leftOut].slice(known) : []) {
-      const warning = `${records.source} has gained the column ${quote(name)}, which is left out. To keep it, declare it under "columns" in a new job.`;
-      if (this.#leftOut.size > NEW_COLUMNS_SHOWN) break;
-      // A topic may have no end, and so no report.
-      this.job.logger.warn(warning);
-      this.count({ warnings: [warning] });
+  async #revise(schema: Schema, records: Records, whole: Stretch['whole']): Promise<void> {
+    const { job } = this;
+    const changes = new ChangeSurvey(schema, job.columnPolicy).add(records);
+    for await (const each of whole?.() ?? []) {
+      this.options.signal?.throwIfAborted();
+      changes.add(each);
     }
-    return trimmed;
+    const revised = this.options.dryRun
+      ? (this.#trialSchema = revise(schema, changes.columns()))
+      : await reviseSchema(job, changes.columns());
+    const made = revised.revisions?.slice(revisionOf(schema) - 1) ?? [];
+    this.count({ warnings: [...made.map(describeRevision), ...changes.warnings()] });
   }
 
   async #commit(writer: Writer | undefined, writes: readonly Write[]): Promise<void> {

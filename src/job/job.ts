@@ -5,6 +5,7 @@ import { BlockjoinError, quote } from '../base/errors.ts';
 import { schemeOf } from '../base/paths.ts';
 import { peerOf, type Role } from '../base/roles.ts';
 import { softwareVersion } from '../base/version.ts';
+import { storedNames } from '../config/columns.ts';
 import { type Pipeline, partyOf, recordRulesOf, type Settings } from '../config/pipeline.ts';
 import { NAME_RULE, type PartySettings } from '../config/spec.ts';
 import { describeDifferences, fixedTerms, schemaTerms } from '../config/terms.ts';
@@ -12,8 +13,11 @@ import type { Cipher } from '../privacy/cipher.ts';
 import { threadedCipher } from '../privacy/pool.ts';
 import { isOver } from '../protocol/states.ts';
 import { DEFAULT_JOB, type ExchangeTopic, type JobName, type JobShape, NAME_PATTERN } from '../protocol/topics.ts';
+import type { ColumnPolicy } from '../records/admit.ts';
 import { blockFormatOf } from '../records/output/formats/list.ts';
-import type { RecordRules } from '../records/schema/schema.ts';
+import { JOINED } from '../records/output/negative-row.ts';
+import { revise } from '../records/schema/revisions.ts';
+import { type Column, EXAMPLE_ID, type RecordRules } from '../records/schema/schema.ts';
 import { openStore } from '../storage/blocks/open.ts';
 import type { Store } from '../storage/blocks/store.ts';
 import type { At, Log } from '../storage/log/log.ts';
@@ -94,6 +98,21 @@ export class Job extends JobLog {
     return recordRulesOf(this.settings, this.party);
   }
 
+  get columnPolicy(): ColumnPolicy {
+    const isEarlier = this.ledger.facts.created && !this.created.addsColumns;
+    const declared = this.declaredColumns.map(({ name }) => name);
+    return {
+      newColumns: this.party.newColumns ?? (isEarlier ? 'reject' : 'add'),
+      declared: this.settings.join.negatives ? [...declared, JOINED] : declared,
+    };
+  }
+
+  /** The pipeline may come to declare more, or wider, than the schema was fixed with. */
+  get declaredColumns(): Column[] {
+    const declared = Object.entries(storedNames(this.party).columns ?? {});
+    return declared.flatMap(([name, type]) => (name === EXAMPLE_ID ? [] : [{ name, type }]));
+  }
+
   exchangeAt(topic: ExchangeTopic, partition = 0): At {
     return this.link.at(topic, partition);
   }
@@ -104,6 +123,9 @@ export class Job extends JobLog {
     if (!this.ledger.facts.created) await this.#make();
     this.checkTerms();
     if (isOver(this.state)) return;
+    const { schema, finishing } = this.ledger.facts;
+    if (schema && !finishing && revise(schema, this.declaredColumns) !== schema)
+      await this.ledger.revise(this.declaredColumns);
     await noteTopicIds(this);
     for (const warning of await checkHomeTopics(this)) this.logger.warn(warning);
   }
@@ -125,6 +147,7 @@ export class Job extends JobLog {
         software: softwareVersion(),
         ...this.shape,
         mayHaveParts: true,
+        addsColumns: true,
         terms: fixedTerms(this.settings, this.role),
       },
       needs.length > 0 ? { needs } : {},
@@ -146,7 +169,10 @@ export class Job extends JobLog {
     const ours = { ...fixedTerms(this.settings, this.role), ...(settled && schemaTerms(this.party, this.role)) };
     const format = `${this.role}.messageFormat`;
     const fixed = { ...this.created.terms, ...(settled ?? { [format]: ours[format] }) };
-    const differences = describeDifferences(ours, 'now', fixed, 'in the job');
+    const columns = { [`${this.role}.columns`]: '' };
+    const differences =
+      describeDifferences({ ...ours, ...columns }, 'now', { ...fixed, ...columns }, 'in the job') ??
+      this.#typeDifferences();
     if (differences) {
       const advice = 'Put it back, or start another job with --job.';
       throw new BlockjoinError(
@@ -154,6 +180,17 @@ export class Job extends JobLog {
         `A setting of ${this.title} cannot change: ${differences}. ${advice}`,
       );
     }
+  }
+
+  /** Names the declared types that no revision can give. */
+  #typeDifferences(): string | undefined {
+    const { schema } = this.ledger.facts;
+    if (!schema) return undefined;
+    const declared = this.declaredColumns;
+    const types = new Map(revise(schema, declared).columns.map(({ name, type }) => [name, type]));
+    const other = declared.find(({ name, type }) => types.get(name) !== type);
+    const found = other && (types.get(other.name) ?? 'in another letter case');
+    return other && `${this.role}.columns has ${quote(other.name)} as ${other.type} now and ${found} in the job`;
   }
 
   async close(): Promise<void> {

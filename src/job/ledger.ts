@@ -4,8 +4,8 @@ import { completion } from '../operators/completion.ts';
 import { type Codec, jsonCodec } from '../protocol/codec.ts';
 import type { JobState } from '../protocol/states.ts';
 import { checkFeatures } from '../protocol/versions.ts';
-import { withTypes } from '../records/schema/late-types.ts';
-import { COLUMN_TYPES, type Schema, schema } from '../records/schema/schema.ts';
+import { revise } from '../records/schema/revisions.ts';
+import { COLUMN_TYPES, type Column, column, type Schema, schema } from '../records/schema/schema.ts';
 import type { At, Log, Page } from '../storage/log/log.ts';
 import { truncated } from '../storage/log/rules.ts';
 import { followPages, SETTLING_WAIT_MS } from './reading.ts';
@@ -22,6 +22,8 @@ const facts = z
       hasRows: z.literal(true).optional(),
       /** Without it, the job's topics take large messages whole, and workers that know no parts may be reading them. */
       mayHaveParts: z.literal(true).optional(),
+      /** Without it, `newColumns` is `reject` unless the pipeline says otherwise. */
+      addsColumns: z.literal(true).optional(),
       terms: z.record(z.string(), z.string()),
     }),
     /** The features without which no build may touch this side of the job. */
@@ -29,7 +31,9 @@ const facts = z
     /** The id of each home topic, by name: see {@link Log.topicIds}. */
     topicIds: z.record(z.string(), z.string()),
     schema: schema.extend({ revision: z.int().optional() }),
-    /** For columns that it left untyped. Each is taken into `schema` as it is read. */
+    /** Columns for it to gain. Each proposal that changes it is its next revision, and is taken into it as it is read. */
+    columns: z.array(column),
+    /** Earlier builds gave untyped columns their types in this way, which makes no revision. */
     types: z.record(z.string(), z.enum(COLUMN_TYPES)),
     /** The settings that the schema was fixed under. */
     schemaTerms: z.record(z.string(), z.string()),
@@ -156,10 +160,9 @@ export class Ledger {
     if (!this.facts.needs?.includes(feature)) await this.#record({ needs: [feature] });
   }
 
-  /** Proposes types for untyped columns. A build that knows nothing of these takes every such column for a string. */
-  async settleTypes(types: NonNullable<Facts['types']>): Promise<void> {
-    const needs = Object.values(types).some((type) => type !== 'string') ? ['lateTypes'] : [];
-    await this.#record({ types, needs });
+  /** Proposes the schema's next revision. Another process may have been first with other types. */
+  async revise(columns: Column[]): Promise<void> {
+    await this.#record({ columns, needs: ['revisions'] });
   }
 
   async #record(proposal: Facts): Promise<void> {
@@ -180,10 +183,19 @@ function merge(known: Facts, proposal: Facts): Facts {
   return {
     ...proposal,
     ...known,
-    ...(known.schema && { schema: withTypes(known.schema, proposal.types) }),
+    ...(known.schema && { schema: schemaAfter(known.schema, proposal) }),
     needs: union(known.needs, proposal.needs),
     ...(proposal.ingested && { ingested: union(known.ingested, proposal.ingested) }),
     ready: union(known.ready, proposal.ready),
     done: union(known.done, proposal.done),
   };
+}
+
+function schemaAfter(known: Schema, { columns, types }: Facts): Schema {
+  if (!types) return columns ? revise(known, columns) : known;
+  const typed = Object.entries(types).flatMap(([name, type]) =>
+    known.untyped?.includes(name) ? [{ name, type }] : [],
+  );
+  const { revisions: _, ...unnumbered } = revise(known, typed);
+  return unnumbered;
 }

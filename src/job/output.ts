@@ -3,32 +3,53 @@ import { hostname } from 'node:os';
 import { BlockjoinError, hasCode } from '../base/errors.ts';
 import { schemeOf } from '../base/paths.ts';
 import { DEFAULT_OUTPUT } from '../config/spec.ts';
-import { BLOCKS_FOLDER, CLAIM_FILE, SCHEMA_FILE, STAGING_FOLDER, SUCCESS_FILE } from '../storage/blocks/names.ts';
+import { revisionOf } from '../records/schema/revisions.ts';
+import {
+  BLOCKS_FOLDER,
+  CLAIM_FILE,
+  type RevisionStart,
+  revisionPath,
+  SCHEMA_FILE,
+  STAGING_FOLDER,
+  SUCCESS_FILE,
+} from '../storage/blocks/names.ts';
 import type { Store } from '../storage/blocks/store.ts';
 import type { Job } from './job.ts';
 import { schemaOf } from './schema.ts';
 
 /* The files of an output that are not blocks. */
 
-/** Writes a whole file at once, unless it exists. */
-export async function createFile(store: Store, path: string, text: string): Promise<void> {
+/** Writes a whole file at once, unless it exists and is not to be replaced. */
+export async function createFile(store: Store, path: string, text: string, replaces = false): Promise<void> {
   const staged = `${STAGING_FOLDER}/${randomUUID()}`;
   await store.stage(staged, Buffer.from(text));
-  await store.publish([{ from: staged, to: path }]).catch((error: unknown) => {
+  await store.publish([{ from: staged, to: path, replaces }]).catch((error: unknown) => {
     // The output has been removed in between.
-    if (hasCode(error, 'NOT_FOUND')) return createFile(store, path, text);
+    if (hasCode(error, 'NOT_FOUND')) return createFile(store, path, text, replaces);
     throw error;
   });
 }
 
+/** Brings `schema.json` up to the ledger's revision. It looks again after writing, since another worker's may be later. */
 export async function writeSchemaFile(job: Job): Promise<void> {
-  const described = { ...(await schemaOf(job)), blockCompression: job.party.blockCompression };
-  const text = `${JSON.stringify(described, null, 2)}\n`;
   const found = (await job.store.read(SCHEMA_FILE))?.toString();
-  // It is replaced only to give a column its type.
-  if (found !== undefined && (found === text || !found.includes('"untyped": ['))) return;
-  if (found !== undefined) await job.store.remove(SCHEMA_FILE);
-  await createFile(job.store, SCHEMA_FILE, text);
+  const schema = await schemaOf(job, Infinity);
+  const described = { ...schema, revision: revisionOf(schema), blockCompression: job.party.blockCompression };
+  const text = `${JSON.stringify(described, null, 2)}
+`;
+  if (found === text || (found !== undefined && !schema.revisions && !found.includes('"untyped": ['))) return;
+  await createFile(job.store, SCHEMA_FILE, text, found !== undefined);
+  await writeSchemaFile(job);
+}
+
+/** Says, for readers that have only the output, where a revision starts. The file's name says it all. */
+export async function markRevision(store: Store, partition: number, start: RevisionStart): Promise<void> {
+  await createFile(
+    store,
+    revisionPath(partition, start),
+    `${start[1]}
+`,
+  );
 }
 
 export async function isOutputUsed(store: Store): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { type Batch, type ByteColumn, concatBytes, pickBytes } from '../base/batch.ts';
+import { type Batch, type ByteColumn, concatBytes, pickBatch, pickBytes } from '../base/batch.ts';
 import { bisect } from '../base/bisect.ts';
 import { asBuffer } from '../base/bytes.ts';
 import { BlockjoinError } from '../base/errors.ts';
@@ -23,7 +23,7 @@ export interface Rows extends Batch {
 /** How a party's raw topic is read. */
 export interface RawSource extends Home {
   readonly messageFormat: MessageFormat;
-  schema(): Promise<Schema>;
+  schema(revision: number): Promise<Schema>;
 }
 
 const NO_PAGE: Page & { readonly from: number } = { from: 0, next: 0, end: 0, entries: [] };
@@ -59,7 +59,7 @@ export class RowReader {
   }
 
   async #load({ firstRow, keys, span }: KeyBatch): Promise<Rows[]> {
-    const schema = await this.source.schema();
+    const schema = await this.source.schema(span?.revision || 1);
     const skipped = new Set(span?.skipped);
     const loaded: Rows[] = [];
     let [position, row] = [0, firstRow];
@@ -80,10 +80,11 @@ export class RowReader {
     const { layout, payloads } = run;
     const kept = skipped.size > 0 ? [...payloads.ends.keys()].filter((at) => !skipped.has(position + at)) : undefined;
     const isWhole = !kept || kept.length === payloads.length;
-    const keys = isWhole && checkedKeys(run, schema);
-    if (keys) return { ...keys, layout, payloads };
-    return admit(schema, { ...recordsOfRun(run, this.#raw), payloads: isWhole ? payloads : pickBytes(payloads, kept) })
-      .batch;
+    const keys = checkedKeys(run, schema);
+    if (keys) return isWhole ? { ...keys, layout, payloads } : pickBatch({ ...keys, layout, payloads }, kept);
+    const records = { ...recordsOfRun(run, this.#raw), payloads: isWhole ? payloads : pickBytes(payloads, kept) };
+    // They were given rows under this revision, so any column that it lacks was dropped then.
+    return admit(schema, records, { newColumns: 'drop' }).batch;
   }
 
   async #entriesOf({ from, to }: RawSpan): Promise<Entry[]> {

@@ -1,14 +1,16 @@
-import { type Batch, pickBytes } from '../base/batch.ts';
+import { pickBytes } from '../base/batch.ts';
 import { BlockjoinError, messageOf, quote } from '../base/errors.ts';
 import { schemaTerms } from '../config/terms.ts';
 import { admit } from '../records/admit.ts';
 import { blockFormatOf } from '../records/output/formats/list.ts';
 import type { Records } from '../records/records.ts';
-import { lateTypesIn } from '../records/schema/late-types.ts';
-import type { Schema } from '../records/schema/schema.ts';
+import { atRevision, revise, revisionOf } from '../records/schema/revisions.ts';
+import type { Column, Schema } from '../records/schema/schema.ts';
 import { Survey } from '../records/schema/survey.ts';
 import type { Job } from './job.ts';
 import type { RawSource } from './row-reader.ts';
+
+const DROPPED_SHOWN = 100;
 
 /**
  * The job's schema. Where it has none, these first records of a topic fix it.
@@ -40,22 +42,40 @@ export async function fixSchema(job: Job, survey: Survey): Promise<Schema> {
   return job.ledger.settle('schema', survey.schema(), along);
 }
 
-/** Gives a type to each untyped column in which these records have a value, unless another process has. */
-export async function settleTypes(job: Job, batches: readonly Batch[]): Promise<Schema> {
-  const types = lateTypesIn(await schemaOf(job), batches);
-  if (Object.keys(types).length > 0) await job.ledger.settleTypes(types);
+/** Proposes columns, unless the schema has them. @returns The latest revision. */
+export async function reviseSchema(job: Job, wanted: Column[]): Promise<Schema> {
+  const known = await schemaOf(job);
+  if (revise(known, wanted) !== known) await job.ledger.revise(wanted);
   return schemaOf(job);
 }
 
-/** The schema to write a block by. A Parquet file states a type even for a column of nulls, so none can wait longer. */
-export async function schemaForBlock(job: Job): Promise<Schema> {
-  const schema = await schemaOf(job);
+/**
+ * The schema to write a block by: that revision, or for Parquet the first from there in which every column has a type.
+ * Such a file states one even for a column of nulls, so none can wait longer.
+ */
+export async function schemaForBlock(job: Job, revision: number): Promise<Schema> {
+  const schema = await schemaAt(job, revision);
   if (!schema.untyped || blockFormatOf(schema).types !== 'rich') return schema;
-  const advice = 'To choose, declare types under "columns" in a new job.';
-  const names = schema.untyped.map((name) => quote(name)).join(', ');
-  job.logger.warn(`The first block is due, and there has been no value in ${names}, which become text. ${advice}`);
-  await job.ledger.settleTypes(Object.fromEntries(schema.untyped.map((name) => [name, 'string'])));
-  return schemaOf(job);
+  const { untyped } = await schemaOf(job, Infinity);
+  if (untyped) {
+    const advice = 'To choose, declare types under "columns" in a new job.';
+    const names = untyped.map((name) => quote(name)).join(', ');
+    job.logger.warn(`The first block is due, and there has been no value in ${names}, which become text. ${advice}`);
+    await reviseSchema(
+      job,
+      untyped.map((name) => ({ name, type: 'string' })),
+    );
+  }
+  return schemaForBlock(job, revision + 1);
+}
+
+/** Says of each column, once, that it is left out. */
+export function droppedWarnings(told: Set<string>, dropped: readonly string[] = [], source = 'The input'): string[] {
+  return dropped
+    .filter((name) => told.size < DROPPED_SHOWN && !told.has(name) && told.add(name))
+    .map(
+      (name) => `${source} has gained the column ${quote(name)}, which is left out. To keep it, set newColumns to add.`,
+    );
 }
 
 function survey(job: Job, all: readonly Records[]): Survey | BlockjoinError | string {
@@ -82,12 +102,25 @@ function oneByOne(records: Records): Records[] {
 
 /** For a {@link RowReader}. */
 export function rawSourceOf(job: Job): RawSource {
-  return { log: job.log, at: job.at.bind(job), messageFormat: job.party.messageFormat, schema: () => schemaOf(job) };
+  return {
+    log: job.log,
+    at: job.at.bind(job),
+    messageFormat: job.party.messageFormat,
+    schema: (revision) => schemaAt(job, revision),
+  };
 }
 
-/** The job's schema. A job that never had a record has only what the pipeline declares. */
-export async function schemaOf(job: Job): Promise<Schema> {
+/**
+ * The latest revision of the job's schema that is known here. A job that never had a record has only what the pipeline
+ * declares.
+ * @param leastRevision The ledger is read afresh unless this one is known.
+ */
+export async function schemaOf(job: Job, leastRevision = 1): Promise<Schema> {
   const { schema } = job.ledger.facts;
-  if (schema && !schema.untyped) return schema;
+  if (schema && revisionOf(schema) >= leastRevision) return schema;
   return (await job.ledger.refresh()).schema ?? new Survey(job.recordRules).schema();
+}
+
+export async function schemaAt(job: Job, revision: number): Promise<Schema> {
+  return atRevision(await schemaOf(job, revision), revision);
 }

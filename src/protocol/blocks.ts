@@ -15,6 +15,8 @@ export interface Announcement {
   readonly meta: DataBlockMeta;
   /** The data file: an absolute path, or `s3://bucket/key`. */
   readonly address: string;
+  /** Of the party's schema. */
+  readonly revision: number;
 }
 
 const numbers = z.custom<readonly string[]>().transform((values) => values.map(Number));
@@ -33,7 +35,10 @@ const dataBlockMeta = z.object({
   joinerStatsInfo: z.object({ actualCumJoinNum: uint64 }),
 });
 
-const Block = protoCodec('Block', z.object({ meta: dataBlockMeta, address: z.string() }));
+const Block = protoCodec(
+  'Block',
+  z.object({ meta: dataBlockMeta, address: z.string(), revision: z.int().transform((written) => written || 1) }),
+);
 
 export function readAnnouncement(value: Buffer | null): Announcement {
   return Block.decode(value);
@@ -44,7 +49,12 @@ const blockType = protoType('blockjoin.Block');
 const delimitedTag = ({ id }: { id: number }): number => (id << 3) | 2;
 
 /** The fields with a value for each row are appended by hand, since protobufjs would make an object for each value. */
-export function announcementMessage(block: BlockContent, address: string, pool?: BufferPool): Message {
+export function announcementMessage(
+  block: BlockContent,
+  address: string,
+  revision: number,
+  pool?: BufferPool,
+): Message {
   const { ids, indices } = block;
   const head = metaHeadOf(block);
   const meta = new ByteWriter(ids.bytes.length + 12 * ids.length + 512, pool);
@@ -54,7 +64,7 @@ export function announcementMessage(block: BlockContent, address: string, pool?:
   writePacked(meta, delimitedTag(metaType.fields.joined), block.joined, pool);
 
   const opening = blockType
-    .encode({ version: LATEST_VERSIONS.Block, address })
+    .encode({ version: LATEST_VERSIONS.Block, address, revision })
     .uint32(delimitedTag(blockType.fields.meta));
   const value = Buffer.concat([opening.uint32(meta.length).finish(), meta.view()]);
   recycle(meta.bytes);

@@ -71,6 +71,8 @@ const dump = section({
   negatives: count,
   joined: count,
   joinedBy: tally.optional(),
+  /** Each block whose revision of the schema is not that of the one before: its index, and that revision. */
+  revisions: z.array(z.tuple([z.int(), z.int()])).optional(),
   unmatched: count,
   duplicates: count,
   settledBefore: count,
@@ -97,6 +99,8 @@ const checkpoint = section({
     /** The part of `rejected` that other clients wrote before the input ended. No `produce` has answered for these. */
     unfit: count,
     readBy: tally.optional(),
+    /** The revision of the schema that the latest rows were held to, from 2 on. */
+    revision: z.int().optional(),
   }).prefault({}),
   inboxes: section({
     ids: inbox.prefault({}),
@@ -108,6 +112,8 @@ const checkpoint = section({
   dump: dump.prefault({}),
   /** On partition 0: the last state of the job that has gone to the tracking topic. */
   announced: z.enum(JOB_STATES).optional(),
+  /** And the last revision of the schema. */
+  announcedRevision: z.int().optional(),
 });
 
 /** Where every stage of one partition stands. Each commit writes it whole, with what the stages produced. */

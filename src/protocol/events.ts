@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ROLES, type Role } from '../base/roles.ts';
+import { revision } from '../records/schema/schema.ts';
 import type { Message } from '../storage/log/log.ts';
 import { jsonCodec } from './codec.ts';
 import { JOB_STATES } from './states.ts';
@@ -29,6 +30,7 @@ export const TRACKING_EVENTS = [
     blockId: z.string(),
     rows: count,
     address: z.string(),
+    revision: count.optional().describe('Of the schema that it is written in. Release 0.1.0 leaves it out, for 1.'),
   }),
   event('counts', "A partition's running totals. Each replaces the one before, so a reader never adds up twice.", {
     partition: count,
@@ -50,6 +52,7 @@ export const TRACKING_EVENTS = [
     rejected: count,
     maxRejectShare: z.number(),
   }),
+  event('schema', "This party's schema has a new revision. Each column named has its new type.", revision.shape),
 ] as const;
 
 /** What goes to `ROLE.tracking`. */

@@ -14,7 +14,7 @@ export type Numbered = z.output<typeof numbered>;
 /** Reads the number of any journal's message, and skips the rest. */
 export const Numbered = protoCodec('Numbered', numbered);
 
-const rawSpan = z.object({ from: uint64, to: uint64, skipped: rowColumn });
+const rawSpan = z.object({ from: uint64, to: uint64, skipped: rowColumn, revision: z.int().optional() });
 export type RawSpan = z.output<typeof rawSpan>;
 
 const attributes = z.object({

@@ -6,7 +6,8 @@ import { hasCode, messageOf } from '../base/errors.ts';
 import { crc32c } from '../records/example/crc32c.ts';
 import type { SourceFormat } from '../records/messages/forms.ts';
 import { layout, type Records } from '../records/records.ts';
-import type { Schema } from '../records/schema/schema.ts';
+import { atRevision, revisionOf } from '../records/schema/revisions.ts';
+import { perSchema, type Schema } from '../records/schema/schema.ts';
 import type { At, Entry, Message } from '../storage/log/log.ts';
 import { protoCodec } from './codec.ts';
 import { byteColumn, keyColumns, uint64 } from './columns.ts';
@@ -37,10 +38,15 @@ const PackedBatch = protoCodec(
   }),
 );
 
+/** That of the schema as it was fixed, plus one for each revision since. */
 export function schemaChecksum(schema: Schema): number {
-  // Never 0, which is what a batch without a checksum reads as.
-  return crc32c(Buffer.from(JSON.stringify(schema))) || 1;
+  return (firstChecksumOf(schema).value + revisionOf(schema) - 1) >>> 0;
 }
+
+// Never 0, which is what a batch without a checksum reads as.
+const firstChecksumOf = perSchema((schema) => ({
+  value: crc32c(Buffer.from(JSON.stringify(atRevision(schema, 1)))) || 1,
+}));
 
 /** @param rejected How many records went to the rejects topic in place of this batch's. */
 export function packedMessage(
@@ -91,10 +97,10 @@ export function recycleRuns(runs: readonly RawRun[]): void {
   for (const { packed, payloads } of runs) if (!packed) recycle(payloads.bytes);
 }
 
-/** The keys of a packed batch, if `produce` held its records to this very schema. */
+/** The keys of a packed batch, if `produce` held its records to this very schema, at this revision or an earlier one. */
 export function checkedKeys({ packed, payloads }: RawRun, schema: Schema): Keys | undefined {
-  const isChecked = packed?.schemaChecksum === schemaChecksum(schema) && packed.keys?.ids.length === payloads.length;
-  return (isChecked && packed.keys) || undefined;
+  if (!packed?.schemaChecksum || packed.keys?.ids.length !== payloads.length) return undefined;
+  return (schemaChecksum(schema) - packed.schemaChecksum) >>> 0 < revisionOf(schema) ? packed.keys : undefined;
 }
 
 /** @param entries Those that were unpacked, if a reject is to have its message's key. */

@@ -8,6 +8,7 @@ import type { Message } from '../storage/log/log.ts';
 export interface RowPlace {
   readonly blockId: string;
   readonly row: number;
+  readonly revision: number;
   /** The block's data file. */
   readonly address: string;
 }
@@ -19,7 +20,7 @@ export function rowMessage(values: Row, place: RowPlace, onTooLarge: (bytes: num
   const id = values[EXAMPLE_ID];
   const key = id instanceof Uint8Array ? Buffer.from(id) : Buffer.from(typeof id === 'string' ? id : '');
   const value = Buffer.from(rowToJson(values));
-  const headers = { 'block-id': place.blockId, row: String(place.row) };
+  const headers = { 'block-id': place.blockId, row: String(place.row), revision: String(place.revision) };
   const standIn = (): Message => {
     const bytes = value.length;
     onTooLarge(bytes);

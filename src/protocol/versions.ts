@@ -45,6 +45,7 @@ const FEATURES: Readonly<Record<string, 'home' | 'both' | 'agreed'>> = {
   parquetBlocks: 'home',
   phoneIds: 'both',
   parts: 'home',
+  revisions: 'home',
   rowsTopic: 'home',
   sourceTopic: 'home',
   topicPeriods: 'home',

@@ -1,11 +1,15 @@
 import { isUtf8 } from 'node:buffer';
 import { type Batch, ByteColumnBuilder, type Layout, pickBytes } from '../base/batch.ts';
 import { quote } from '../base/errors.ts';
-import { MAX_RECORD_BYTES, mebibytes } from '../base/limits.ts';
-import { type Fields, NO_COLUMN } from './fields.ts';
+import { MAX_ADDED_COLUMNS, MAX_COLUMNS, MAX_RECORD_BYTES, MAX_REVISIONS, mebibytes } from '../base/limits.ts';
+import { withKnownColumns } from './columns/known-columns.ts';
+import { type Field, type Fields, NO_COLUMN } from './fields.ts';
 import { IdReader } from './ids.ts';
+import { blockFormatOf } from './output/formats/list.ts';
 import { BadRecord, type Records, type Reject, reasonOf, rejectOf } from './records.ts';
 import { hasDecimalComma, type Scanner, scannerFor } from './scanner.ts';
+import { ColumnSurvey } from './schema/column-survey.ts';
+import { revisionOf } from './schema/revisions.ts';
 import { columnsOf, editionOf, perSchema, type Schema, type TypedColumn } from './schema/schema.ts';
 import { isText, type Span } from './text.ts';
 import { timeReader } from './time/times.ts';
@@ -17,25 +21,48 @@ export interface Admitted {
   readonly kept: number[];
   /** Those that came with the records, then those found here. */
   readonly rejects: Reject[];
-  /** A record of the batch has a value in a column without a type. Settle that type, and admit them again. */
-  readonly needsTypes?: boolean;
-  /** A record was rejected for a column that the schema lacks. */
-  readonly hasNewColumns?: boolean;
+  /** A record of the batch fits only a later revision. Make that, and admit them again. */
+  readonly needsRevision?: boolean;
+  /** The new columns that have been taken out of the batch's records. */
+  readonly dropped?: readonly string[];
+}
+
+export const NEW_COLUMNS = ['add', 'drop', 'reject'] as const;
+
+/** How a schema may follow its records. */
+export interface ColumnPolicy {
+  /** With `add`, integers widen too. */
+  readonly newColumns: (typeof NEW_COLUMNS)[number];
+  /** The columns whose type is the user's word. */
+  readonly declared?: readonly string[];
 }
 
 /**
  * Takes out ids and times, and rejects whatever does not fit the schema or the limits. The payloads may be any bytes
  * at all. Writing a record that was admitted cannot fail.
  */
-export function admit(schema: Schema, records: Records): Admitted {
-  return gateOf(schema).admit(records);
+export function admit(schema: Schema, records: Records, policy: ColumnPolicy = { newColumns: 'reject' }): Admitted {
+  return gateOf(schema).admit(records, policy);
+}
+
+/** How many more columns a schema may gain from its records. */
+export function roomForColumns({ columns, revisions = [] }: Schema): number {
+  const added = revisions.reduce((sum, each) => sum + each.added.length, 0);
+  return Math.min(MAX_ADDED_COLUMNS - added, MAX_COLUMNS - columns.length);
+}
+
+/** What a column of integers becomes when it meets a fraction. */
+export function widerOf(schema: Schema, column: TypedColumn): TypedColumn {
+  const valueType = blockFormatOf(schema).types === 'rich' ? 'float64' : 'float32';
+  return { ...column, valueType, type: column.isList ? `${valueType}[]` : valueType };
 }
 
 const gateOf = perSchema((schema) => new Gate(schema));
 
 const TYPICAL_ID_BYTES = 16;
 
-class NewColumn extends BadRecord {}
+const DROPPED_NAMED = 100;
+const THEN_REPLAY = 'and `blockjoin replay` offers the record again';
 
 class Gate {
   readonly #columns: TypedColumn[];
@@ -47,8 +74,11 @@ class Gate {
   /** For each column, the last record that had it. */
   readonly #seenIn: Float64Array;
   #record = 0;
+  /** The names of the new columns in the last record that was checked. */
+  readonly #unknown: string[] = [];
+  #spellings: Map<string, string> | undefined;
 
-  constructor(schema: Schema) {
+  constructor(private readonly schema: Schema) {
     this.#columns = columnsOf(schema);
     this.#scanner = scannerFor(schema);
     const parts = schema.id.columns.map((name) => ({ name, column: this.#scanner.columnOf(name) }));
@@ -63,7 +93,7 @@ class Gate {
     });
   }
 
-  admit(records: Records): Admitted {
+  admit(records: Records, policy: ColumnPolicy): Admitted {
     const { layout, payloads } = records;
     const { bytes, ends } = payloads;
     const mayHoldBadText = layout.format !== 'tfexample' && !isUtf8(bytes);
@@ -71,7 +101,8 @@ class Gate {
     const times = new BigInt64Array(payloads.length);
     const kept: number[] = [];
     const rejects = [...records.rejects];
-    let [needsTypes, hasNewColumns] = [false, false];
+    const dropped = new Set<string>();
+    let needsRevision = false;
 
     for (let index = 0, start = 0; index < ends.length; start = ends[index++]) {
       const end = ends[index];
@@ -81,11 +112,12 @@ class Gate {
         const fields = this.#scanner.scan(layout, bytes, start, end);
         const id = this.#idOf(fields);
         if (this.#readTime) times[kept.length] = this.#readTime(fields.find(this.#timeColumn), hasDecimalComma(layout));
-        if (this.#checkColumns(fields, layout)) needsTypes = true;
+        if (this.#checkColumns(fields, layout, policy)) needsRevision = true;
+        if (policy.newColumns === 'drop')
+          for (const name of this.#unknown) if (dropped.size < DROPPED_NAMED) dropped.add(name);
         ids.push(id.bytes, id.start, id.end);
         kept.push(index);
       } catch (error) {
-        hasNewColumns ||= error instanceof NewColumn;
         rejects.push(rejectOf(records, index, reasonOf(error)));
       }
     }
@@ -97,7 +129,14 @@ class Gate {
       times: isWhole ? times : times.slice(0, kept.length),
       payloads: isWhole ? payloads : pickBytes(payloads, kept),
     };
-    return { batch, kept, rejects, needsTypes, hasNewColumns };
+    if (dropped.size === 0) return { batch, kept, rejects, needsRevision };
+    return {
+      batch: withKnownColumns(batch, scannerFor(this.schema)),
+      kept,
+      rejects,
+      needsRevision,
+      dropped: [...dropped],
+    };
   }
 
   #idOf(fields: Fields): Span {
@@ -106,16 +145,17 @@ class Gate {
     return id;
   }
 
-  /** @returns Whether it has a value in a column without a type. */
-  #checkColumns(fields: Fields, layout: Layout): boolean {
-    let needsTypes = false;
+  /** @returns Whether it needs a later revision. */
+  #checkColumns(fields: Fields, layout: Layout, policy: ColumnPolicy): boolean {
+    let needsRevision = false;
     const decimalComma = hasDecimalComma(layout);
     const record = ++this.#record;
+    if (this.#unknown.length > 0) this.#unknown.length = 0;
     for (let index = 0; index < fields.length; index++) {
       const field = fields.at(index);
       if (field.column === NO_COLUMN) {
-        if (isBlank(field)) continue;
-        throw new NewColumn(`the schema has no column ${quote(field.name)}; declare it under "columns" in a new job`);
+        if (!isBlank(field)) this.#unknown.push(field.name);
+        continue;
       }
       // Protobuf says that the last of a repeated key wins. JSON does not say.
       if (this.#seenIn[field.column] === record && layout.format !== 'tfexample') {
@@ -126,17 +166,60 @@ class Gate {
       if (field.column === 0) continue;
       const column = this.#columns[field.column];
       if (column.isUntyped) {
-        needsTypes ||= !isBlank(field);
+        needsRevision ||= !isBlank(field);
         continue;
       }
       const misfit = misfitOf(field, column, decimalComma);
-      if (misfit !== undefined) {
-        throw new BadRecord(
-          `${quote(column.name)} is ${column.type} and cannot hold ${misfit}; ` +
-            'if the value is right, declare another type under "columns" in a new job',
-        );
-      }
+      if (misfit === undefined) continue;
+      this.#checkWidening(
+        field,
+        decimalComma,
+        policy,
+        `${quote(column.name)} is ${column.type} and cannot hold ${misfit}`,
+      );
+      needsRevision = true;
     }
-    return needsTypes;
+    if (this.#unknown.length > 0 && policy.newColumns !== 'drop') {
+      this.#checkAdding(policy);
+      needsRevision = true;
+    }
+    if (!needsRevision || revisionOf(this.schema) < MAX_REVISIONS) return needsRevision;
+    throw new BadRecord(`it would change the schema, which has reached the limit of ${MAX_REVISIONS} revisions`);
   }
+
+  /** @throws {@link BadRecord} unless widening its column is the way to hold a field. */
+  #checkWidening(field: Field, decimalComma: boolean, { newColumns, declared }: ColumnPolicy, fault: string): void {
+    const column = this.#columns[field.column];
+    const wider = widerOf(this.schema, column);
+    const isOfIntegers = column.valueType === 'int64' && !this.schema.id.columns.includes(column.name);
+    if (!isOfIntegers || misfitOf(field, wider, decimalComma) !== undefined || !hasFraction(field, wider, decimalComma))
+      throw new BadRecord(`${fault}; if the value is right, declare another type under "columns" in a new job`);
+    // A float32 cannot tell one minute from the next.
+    if (newColumns === 'add' && field.column !== this.#timeColumn && !declared?.includes(column.name)) return;
+    throw new BadRecord(`${fault}; declare it as ${wider.type} under "columns", ${THEN_REPLAY}`);
+  }
+
+  /** @throws {@link BadRecord} unless the new columns of a record can be added. */
+  #checkAdding({ newColumns }: ColumnPolicy): void {
+    const lacks = (name: string): string => `the schema has no column ${quote(name)}`;
+    this.#spellings ??= new Map(this.#columns.map(({ name }) => [name.toLowerCase(), name]));
+    // A CSV header is matched in any letter case, so such a twin would claim cells that have been admitted.
+    for (const name of this.#unknown) {
+      const twin = this.#spellings.get(name.toLowerCase());
+      if (twin !== undefined)
+        throw new BadRecord(`${lacks(name)}, but ${quote(twin)}, which differs only in letter case`);
+    }
+    const [first] = this.#unknown;
+    if (newColumns === 'reject') throw new BadRecord(`${lacks(first)}; set newColumns to add or drop, ${THEN_REPLAY}`);
+    if (this.#unknown.length <= roomForColumns(this.schema)) return;
+    const limits = `a job gains at most ${MAX_ADDED_COLUMNS} columns, up to ${MAX_COLUMNS} in all`;
+    throw new BadRecord(`${lacks(first)}, and ${limits}; if its keys are data, nest them under one key`);
+  }
+}
+
+/** As the first survey would have it. Digits beyond an int64 are no fraction: a float would lose them. */
+function hasFraction(field: Field, wider: TypedColumn, decimalComma: boolean): boolean {
+  const survey = new ColumnSurvey(wider.valueType === 'float64');
+  survey.add(field, decimalComma, () => '');
+  return survey.type().startsWith('float');
 }

@@ -24,8 +24,6 @@ export interface Records {
   readonly source?: string;
   /** What the reader had to assume about the input, such as its encoding. */
   readonly warnings?: readonly string[];
-  /** They were written under a schema that may gain columns. Those that the job lacks are left out, not rejected. */
-  readonly evolves?: boolean;
   /** By column, where the input states types that its payloads cannot show. */
   readonly statedTypes?: ReadonlyMap<string, StatedType>;
 }

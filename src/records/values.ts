@@ -117,9 +117,9 @@ export function fittingShapes({ valueType, isList, isUntyped }: TypedColumn): Sh
   return EMPTY | (isNumeric(valueType) ? INTEGERS : 0) | (isFloat(valueType) ? DECIMALS : 0);
 }
 
-function featureMisfit(field: Field, { valueType, isList }: TypedColumn): string | undefined {
-  if (field.kind !== listKindOf(valueType) || valueType === 'boolean' || isTimeType(valueType))
-    return `a feature of kind ${field.kind}`;
+function featureMisfit(field: Field, { valueType, isList, isWidened }: TypedColumn): string | undefined {
+  const isOfKind = field.kind === listKindOf(valueType) || (isWidened && field.kind === 'int64_list');
+  if (!isOfKind || valueType === 'boolean' || isTimeType(valueType)) return `a feature of kind ${field.kind}`;
   if (field.count > 1 && !isList) return `a list of ${field.count} values`;
   return valueType === 'string' && !stringsIn(field).every(isText) ? 'bytes that are not UTF-8' : undefined;
 }

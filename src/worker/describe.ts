@@ -1,7 +1,7 @@
 import { BlockjoinError } from '../base/errors.ts';
 import { readBlocks } from '../consume/blocks.ts';
 import type { Job } from '../job/job.ts';
-import { schemaOf } from '../job/schema.ts';
+import { schemaAt, schemaOf } from '../job/schema.ts';
 import { isOutage } from '../operators/outlast-outages.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
@@ -89,7 +89,7 @@ async function firstRows(job: Job): Promise<Row[] | undefined> {
   const rows: Row[] = [];
   try {
     for await (const block of readBlocks(job)) {
-      const schema = await schemaOf(job);
+      const schema = await schemaAt(job, block.revision);
       const unpacked = await unpackBlock(await block.bytes(), schema, block.address);
       rows.push(...readBlock(unpacked, schema, block.address, PREVIEW_ROWS));
       if (rows.length >= PREVIEW_ROWS) break;

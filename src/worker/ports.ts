@@ -11,7 +11,15 @@ import { writeSchemaFile } from '../job/output.ts';
 import type { Partition } from '../job/partition.ts';
 import { RowCache } from '../job/row-cache.ts';
 import { RowReader } from '../job/row-reader.ts';
-import { rawSourceOf, schemaForBlock, schemaOf, settleTypes, streamSchema } from '../job/schema.ts';
+import {
+  droppedWarnings,
+  rawSourceOf,
+  reviseSchema,
+  schemaAt,
+  schemaForBlock,
+  schemaOf,
+  streamSchema,
+} from '../job/schema.ts';
 import { NegativeSample } from '../join/negatives.ts';
 import { completion } from '../operators/completion.ts';
 import { channelsOf } from '../protocol/channels.ts';
@@ -38,7 +46,8 @@ export class Ports {
   readonly #receivedMs = new BehaviorSubject(0);
   readonly #staged: BehaviorSubject<number>;
   readonly #cache: RowCache;
-  #writtenSchema: Schema | undefined;
+  readonly #dropped = new Set<string>();
+  #writtenRevision = 0;
 
   constructor(
     readonly job: Job,
@@ -75,8 +84,17 @@ export class Ports {
         statsBy: party.statsBy ?? [],
         largeBytes: largeBytesFor(settings.blocks.size),
         buffers: this.memory.buffers,
-        schemaFor: (records) => streamSchema(job, records),
-        settleTypes: (batches) => settleTypes(job, batches),
+        schemaFor: (records) => {
+          // An earlier owner may have known a later revision.
+          const { revision } = partition.checkpoint.scan;
+          return revision ? schemaOf(job, revision) : streamSchema(job, records);
+        },
+        policy: job.columnPolicy,
+        revise: (wanted) => reviseSchema(job, wanted),
+        noteDropped: async (names) => {
+          await ledger.need('revisions');
+          for (const warning of droppedWarnings(this.#dropped, names)) logger.warn(warning);
+        },
       },
       cache: this.#cache,
       maxRejectShare: party.maxRejectShare,
@@ -135,20 +153,24 @@ export class Ports {
       slice: partition,
       name: job.id.name,
       decisions: partition.journals.decisions,
-      schema: (signal) => this.#finalSchema(signal),
+      schema: (revision, signal) => this.#blockSchema(revision, signal),
+      keys: partition.journals.keys.keyReader(),
+      scannedRevision: () => partition.checkpoint.scan.revision ?? 1,
       statsBy: job.party.statsBy ?? [],
       readBy: () => partition.checkpoint.scan.readBy,
       store: job.store,
       compression: job.party.blockCompression,
       staging: stagingFolder(partition.index, this.attempt),
       blockSize: job.settings.blocks.size,
-      writeSchema: async (schema) => {
-        if (schema !== this.#writtenSchema) await writeSchemaFile(job);
-        this.#writtenSchema = schema;
+      writeSchema: async (revision) => {
+        if (revision !== this.#writtenRevision) await writeSchemaFile(job);
+        this.#writtenRevision = revision;
       },
       staged: this.#staged,
       peerStaged: this.peer.pipe(map(({ staged }) => staged)),
-      companion: job.shape.hasRows && rowsTopic({ store: job.store, schema: () => schemaOf(job), logger: this.logger }),
+      companion:
+        job.shape.hasRows &&
+        rowsTopic({ store: job.store, schema: (revision) => schemaAt(job, revision), logger: this.logger }),
     };
   }
 
@@ -156,12 +178,12 @@ export class Ports {
     this.#cache.close();
   }
 
-  async #finalSchema(signal: AbortSignal): Promise<Schema> {
+  async #blockSchema(revision: number, signal: AbortSignal): Promise<Schema> {
     const { job, partition } = this;
     const known = combineLatest([job.ledger.facts$, partition.journals.keys.head$]);
     await completion(known.pipe(first(([{ schema }, { ended }]) => schema !== undefined || ended)), signal);
     signal.throwIfAborted();
-    return schemaForBlock(job);
+    return schemaForBlock(job, revision);
   }
 }
 

@@ -3,9 +3,9 @@ import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
 import type { Job } from '../job/job.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import { checkHomeTopics, START_OVER } from '../job/lost-topics.ts';
-import { claimOutput, createFile, writeSchemaFile } from '../job/output.ts';
+import { claimOutput, createFile, markRevision, writeSchemaFile } from '../job/output.ts';
 import { readRange } from '../job/reading.ts';
-import { schemaOf } from '../job/schema.ts';
+import { schemaAt } from '../job/schema.ts';
 import { readAnnouncement } from '../protocol/blocks.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { DECISIONS } from '../protocol/journals.ts';
@@ -53,6 +53,8 @@ export async function sealOutput(job: Job, scratch: Scratch, signal: AbortSignal
     audits = await auditAll();
   }
   await writeSchemaFile(job);
+  for (const [partition, { dump }] of checkpoints.entries())
+    for (const start of dump.revisions ?? []) await markRevision(job.store, partition, start);
   if (await job.store.read(SUCCESS_FILE)) return undefined;
 
   const reason = tooManyRejects(job, checkpoints);
@@ -85,7 +87,8 @@ async function audit(job: Job, partition: number, { dump }: Checkpoint): Promise
     if (block?.index !== blockIds.length) break;
     blockIds.push(String(key));
     if (unclaimed.delete(String(key)) && others.has(metaPath(block))) continue;
-    missing.push({ ...block, rowsSoFar: readAnnouncement(value).meta.joinerStatsInfo.actualCumJoinNum });
+    const { meta, revision } = readAnnouncement(value);
+    missing.push({ ...block, rowsSoFar: meta.joinerStatsInfo.actualCumJoinNum, revision });
   }
   if (blockIds.length !== dump.blocks) {
     const found = `Of the ${dump.blocks} blocks that were announced in ${nameOf(at)}, block ${blockIds.length} is no longer there.`;
@@ -116,7 +119,7 @@ async function mend(
     store: job.store,
     compression: job.party.blockCompression,
     staging: `${STAGING_FOLDER}/${randomUUID()}`,
-    schema: await schemaOf(job),
+    schema: (revision: number) => schemaAt(job, revision),
     readDecisions: () => new JournalReader(job, DECISIONS, partition),
     decided: heads.decisions.next,
   };

@@ -23,12 +23,13 @@ function seenByKcat(topic) {
 async function rowsOfBlocks(party) {
   const blocks = await collect(party.blocks());
   const rows = await Promise.all(blocks.map((block) => block.rows()));
-  return blocks.flatMap(({ meta }, at) =>
+  return blocks.flatMap(({ meta, revision }, at) =>
     rows[at].map((value, row) => ({
       key: value.example_id,
       value,
       'block-id': meta.blockId,
       row: String(row),
+      revision: String(revision),
       'content-type': 'application/json',
     })),
   );

@@ -100,7 +100,11 @@ describe.each(LOGS)('on $log', ({ keys }) => {
   });
 
   test('nothing that is written straight to a raw topic stops a partition', async () => {
-    const pair = await bothParties({ ...keys, partitions: 2, leader: { messageFormat: 'json', maxRejectShare: 1 } });
+    const pair = await bothParties({
+      ...keys,
+      partitions: 2,
+      leader: { messageFormat: 'json', maxRejectShare: 1, newColumns: 'reject' },
+    });
     const job = pair.jobs.leader;
     await job.create();
     const homeOf = (number) => partitionOf(Buffer.from(idOf(number)), 0, idOf(number).length, 2);

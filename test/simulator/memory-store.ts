@@ -20,12 +20,12 @@ export class MemoryStore {
   }
 
   async publish(moves) {
-    for (const { from, to } of moves) {
+    for (const { from, to, replaces } of moves) {
       const bytes = this.files.get(from);
       if (!bytes) throw new BlockjoinError('NOT_FOUND', `${from} is gone.`);
       this.onPublish(to);
       if (to.startsWith('data_block/') && this.published.get(to)?.equals(bytes) === false) this.conflicts.push(to);
-      if (!this.files.has(to)) this.files.set(to, bytes);
+      if (replaces || !this.files.has(to)) this.files.set(to, bytes);
       this.published.set(to, bytes);
       this.files.delete(from);
     }

@@ -15,14 +15,15 @@ import { saveWorkersView } from '../../src/tracking/view.ts';
 import { anyEventOf, EVENTS } from '../support/events.ts';
 import { MemoryLog } from '../support/memory-log.ts';
 import { bothParties, entriesOf, eventually, exchangeBytes } from '../support/pipelines.ts';
-import { range } from '../support/samples.ts';
+import { range, recordOf } from '../support/samples.ts';
 
 const SCHEMA_FILE = new URL('../../docs/events.schema.json', import.meta.url);
 
 async function finishedJob(keys = {}, records = 300) {
   const both = await bothParties({ partitions: 2, blocks: { size: 40 }, ...keys });
   await both.add('leader', range(0, records));
-  await both.add('follower', range(50, records + 100));
+  await both.add('follower', range(50, records + 99));
+  await both.follower.produce([{ ...recordOf('follower', records + 99), late: 1 }]);
   await both.finish();
   await both.work();
   const tracker = await Tracker.open(both.pipeline, { role: 'follower' });

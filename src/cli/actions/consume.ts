@@ -31,7 +31,7 @@ function printLines(lines: readonly string[]): Promise<void> {
   return print(`${printableLines(lines.join('\n'))}\n`);
 }
 
-function metaLine({ meta, address }: Block): string {
+function metaLine({ meta, address, revision }: Block): string {
   const { joinerStatsInfo, ...fields } = meta;
   const exampleIds = meta.exampleIds.map((id) => (isUtf8(id) ? id.toString() : id));
   return rowToJson({
@@ -40,6 +40,7 @@ function metaLine({ meta, address }: Block): string {
     joinerStatsInfo: { ...joinerStatsInfo },
     rows: exampleIds.length,
     address,
+    revision,
   });
 }
 

@@ -26,6 +26,7 @@ const PARTY_KEYS = [
   'encoding',
   'sheet',
   'columns',
+  'newColumns',
   'select',
   'drop',
   'rename',

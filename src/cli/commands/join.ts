@@ -19,6 +19,7 @@ function partyOptions(prefix: string): Option[] {
     option('columns <name:type,…>', "columns' types, where the data is not to decide").argParser(
       pairs('name:type, such as zip:string'),
     ),
+    option('new-columns <what>', 'add, drop or reject, for a column that a pipe brings late (default: add)'),
     option('select <columns>', 'the columns to keep, beside the id and the time').argParser(commaList),
     option('drop <columns>', 'the columns to leave out').argParser(commaList),
     option('rename <old:new,…>', 'new names for columns').argParser(pairs('old:new, such as uid:user_id')),

@@ -124,7 +124,7 @@ export class MessageDecoder {
     });
     const statedTypes = new Map([...shapes].flatMap((shape) => statedTypesAt(shape, unwrap)));
     for (const name of [this.party.keyColumn, this.party.timestampColumn]) statedTypes.delete(name ?? '');
-    return { records: { ...records, statedTypes, evolves: true }, entryOf };
+    return { records: { ...records, statedTypes }, entryOf };
   }
 
   #gather(

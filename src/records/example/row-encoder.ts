@@ -5,7 +5,17 @@ import { JOINED } from '../output/negative-row.ts';
 import { type Scanner, scannerFor } from '../scanner.ts';
 import { columnsOf, EXAMPLE_ID, type Schema, type TypedColumn, type ValueType } from '../schema/schema.ts';
 import { holdsAt } from '../text.ts';
-import { booleanOf, contentOf, floatOf, integerOf, isFloat, isMissing, itemsOf, listKindOf } from '../values.ts';
+import {
+  booleanOf,
+  contentOf,
+  featureValues,
+  floatOf,
+  integerOf,
+  isFloat,
+  isMissing,
+  itemsOf,
+  listKindOf,
+} from '../values.ts';
 import { ExampleBuilder, type FloatHead } from './builder.ts';
 import { enterName } from './scan.ts';
 import { closeFrame, openFrame } from './tfrecord.ts';
@@ -22,6 +32,8 @@ export class ExampleRowEncoder {
   readonly #names: Buffer[];
   readonly #floatHeads: (FloatHead | undefined)[];
   readonly #scanner: Scanner;
+  /** Whether features can be copied without a look at their kinds. */
+  readonly #copiesFeatures: boolean;
   readonly #example = new ExampleBuilder();
   readonly #wire = new WireReader();
 
@@ -32,6 +44,7 @@ export class ExampleRowEncoder {
       isFloat(valueType) && !isList ? ExampleBuilder.floatHead(this.#names[column]) : undefined,
     );
     this.#scanner = scannerFor(schema);
+    this.#copiesFeatures = !this.#columns.some(({ isWidened }) => isWidened);
   }
 
   write(
@@ -45,7 +58,8 @@ export class ExampleRowEncoder {
     end: number,
     joined?: 0 | 1,
   ): void {
-    if (layout.format === 'tfexample' && joined === undefined && this.#hasId(payload, start, end, id, idStart, idEnd)) {
+    const isCopied = layout.format === 'tfexample' && this.#copiesFeatures;
+    if (isCopied && joined === undefined && this.#hasId(payload, start, end, id, idStart, idEnd)) {
       const frame = openFrame(out);
       out.write(payload, start, end);
       closeFrame(out, frame);
@@ -53,7 +67,8 @@ export class ExampleRowEncoder {
     }
     this.#example.addBytes(id, idStart, idEnd);
     this.#example.endFeature(ID_NAME, 'bytes_list');
-    if (layout.format === 'tfexample') this.#copyFeatures(payload, start, end);
+    if (isCopied) this.#copyFeatures(payload, start, end);
+    else if (layout.format === 'tfexample') this.#widenFeatures(this.#scanner.scan(layout, payload, start, end));
     else this.#convertFields(this.#scanner.scan(layout, payload, start, end));
     if (joined !== undefined) {
       this.#example.addInteger(joined);
@@ -104,6 +119,16 @@ export class ExampleRowEncoder {
         wire.at = entryEnd;
       }
       this.#example.copyFeatures(payload, runStart, featuresEnd);
+    }
+  }
+
+  #widenFeatures(fields: Fields): void {
+    for (const field of fields.toArray()) {
+      if (field.column <= 0) continue;
+      if (field.kind === 'int64_list' && this.#columns[field.column].isWidened) {
+        for (const value of featureValues(field)) this.#example.addFloat(Number(value));
+        this.#example.endFeature(this.#names[field.column], 'float_list');
+      } else this.#example.copyFeature(this.#names[field.column], field);
     }
   }
 

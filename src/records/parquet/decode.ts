@@ -34,6 +34,8 @@ async function linesOf(bytes: Buffer, schema: Schema): Promise<Buffer> {
     throw new Error('it fails its checksum');
   }
 
+  if (metadata.schema[0].num_children !== schema.columns.length)
+    throw new Error('its columns are not those of its schema');
   const scan = await parquetScan({ file, metadata, parsers: AS_MICROS, utf8: false });
   const columns = columnsOf(schema).map((column) => ({ ...column, key: `${JSON.stringify(column.name)}:` }));
   const out = new ByteWriter(2 * bytes.length);

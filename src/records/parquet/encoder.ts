@@ -105,6 +105,7 @@ function elementsOf({ name, valueType, isList }: TypedColumn): SchemaElement[] {
 
 function storedAs(value: Scalar | null, type: ValueType): Scalar | null {
   if (typeof value === 'number') return type === 'int64' ? BigInt(value) : value;
+  if (typeof value === 'bigint' && type !== 'int64') return Number(value);
   if (typeof value !== 'string') return value;
   if (!isTimeType(type)) return type === 'bytes' ? Buffer.from(value) : value;
   const micros = parseTimestamp(value)?.micros ?? null;

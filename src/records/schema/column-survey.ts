@@ -98,7 +98,7 @@ export class ColumnSurvey {
     if (kinds.length > 1) {
       return (
         `${quote(name)} is not the same kind of feature in every record. It is taken as ${this.type()}, the ` +
-        'commonest, and the other records are rejected.'
+        'commonest, and the other records are rejected, unless they widen it.'
       );
     }
     const loss = this.#rich?.warning(name, valueTypeOf(this.type()));

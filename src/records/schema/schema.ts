@@ -37,7 +37,21 @@ export interface RecordRules {
   readonly added?: Readonly<Record<string, ColumnType>>;
 }
 
-/** All that is needed to read a party's records and write its blocks. It is fixed before the first record. */
+export const column = z.object({ name: z.string(), type: z.enum(COLUMN_TYPES) });
+export type Column = z.infer<typeof column>;
+
+/** What one revision changed. Each column has its new type. */
+export const revision = z.object({
+  revision: z.int(),
+  added: z.array(column),
+  /** They had had no value. */
+  typed: z.array(column),
+  /** They had been integers. */
+  widened: z.array(column),
+});
+export type Revision = z.infer<typeof revision>;
+
+/** All that is needed to read a party's records and write its blocks. Its first record fixes all but the columns. */
 export const schema = z.object({
   version: z.literal(1),
   blockFormat: z.string(),
@@ -48,11 +62,13 @@ export const schema = z.object({
   }),
   time: z.object({ column: z.string(), format: z.string(), zone: z.string().optional() }).nullable(),
   /** The columns of a block, in order. The first is `example_id`. */
-  columns: z.array(z.object({ name: z.string(), type: z.enum(COLUMN_TYPES) })).min(1),
+  columns: z.array(column).min(1),
   /** See {@link EDITION}. It has no default, which would change the checksum of a schema that was stored without. */
   edition: z.int().optional(),
   /** The columns that have had no value yet. They read as `string` until one settles their type. */
   untyped: z.array(z.string()).optional(),
+  /** How it came to be this, from revision 2 on. */
+  revisions: z.array(revision).optional(),
 });
 export type Schema = z.infer<typeof schema>;
 
@@ -74,19 +90,23 @@ export interface TypedColumn {
   readonly valueType: ValueType;
   readonly isList: boolean;
   readonly isUntyped?: boolean;
+  /** Its floats may come as features of integers. */
+  readonly isWidened?: boolean;
 }
 
 export function valueTypeOf(type: ColumnType): ValueType {
   return VALUE_TYPES.find((valueType) => type === valueType || type === `${valueType}[]`) ?? 'bytes';
 }
 
-export function columnsOf({ columns, untyped }: Schema): TypedColumn[] {
+export function columnsOf({ columns, untyped, revisions = [] }: Schema): TypedColumn[] {
+  const widened = new Set(revisions.flatMap((each) => each.widened.map(({ name }) => name)));
   return columns.map(({ name, type }) => ({
     name,
     type,
     valueType: valueTypeOf(type),
     isList: type.endsWith('[]'),
     isUntyped: untyped?.includes(name) ?? false,
+    isWidened: widened.has(name),
   }));
 }
 

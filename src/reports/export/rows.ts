@@ -4,6 +4,7 @@ import type { Job } from '../../job/job.ts';
 import { schemaOf } from '../../job/schema.ts';
 import type { JobState } from '../../protocol/states.ts';
 import { unpackBlock } from '../../records/output/block-payloads.ts';
+import { atRevision, revisionOf } from '../../records/schema/revisions.ts';
 import { chainDigest, jobDigest } from '../../storage/blocks/meta.ts';
 import { type ExportOptions, type NamedBlock, writeTable } from './table.ts';
 
@@ -17,7 +18,7 @@ export interface Exported {
   readonly digest: string;
 }
 
-/** Writes a party's published rows as one file, in order of partition, block and row. */
+/** Writes a party's published rows as one file, in order of partition, block and row, and in the latest revision. */
 export async function exportRows(job: Job, path: string, options: ExportOptions = {}): Promise<Exported> {
   await job.load();
   const { state } = job;
@@ -26,8 +27,13 @@ export async function exportRows(job: Job, path: string, options: ExportOptions 
   let [rows, blocks] = [0, 0];
   async function* published(): AsyncGenerator<NamedBlock> {
     for await (const block of readBlocks(job)) {
+      // It has been published since the export began, and so have all that follow it.
+      if (block.revision > revisionOf(schema)) continue;
       const { partitionId, blockId, exampleIds } = block.meta;
-      yield { bytes: await unpackBlock(await block.bytes(), schema, block.address), name: block.address };
+      yield {
+        bytes: await unpackBlock(await block.bytes(), atRevision(schema, block.revision), block.address),
+        name: block.address,
+      };
       digests[partitionId] = chainDigest(digests[partitionId], blockId, ByteColumn.of(exampleIds));
       rows += exampleIds.length;
       blocks++;

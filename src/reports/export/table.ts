@@ -10,7 +10,7 @@ import { blockFormatOf } from '../../records/output/formats/list.ts';
 import type { RowEncoder } from '../../records/output/row-encoder.ts';
 import { readBlock, rowToJson } from '../../records/rows.ts';
 import { scannerFor } from '../../records/scanner.ts';
-import { type ColumnType, EDITION, type Schema } from '../../records/schema/schema.ts';
+import { type ColumnType, columnsOf, EDITION, type Schema } from '../../records/schema/schema.ts';
 import { spanOf } from '../../records/text.ts';
 import type { S3Settings } from '../../storage/blocks/store.ts';
 import { writeInertCell } from './spreadsheet.ts';
@@ -111,7 +111,7 @@ function jsonLinesEncoder(schema: Schema): TableEncoder {
 async function parquetEncoder(schema: Schema): Promise<TableEncoder> {
   const { ParquetEncoder } = await import('../../records/parquet/encoder.ts');
   const hasText = blockFormatOf(schema).types === 'text';
-  const file = new ParquetEncoder(hasText ? withFloat64(schema) : schema);
+  const file = new ParquetEncoder(withFloat64(schema, hasText));
   return {
     add: (blockBytes, name) => {
       // Text has no checksum, so its values are held to their types.
@@ -122,8 +122,12 @@ async function parquetEncoder(schema: Schema): Promise<TableEncoder> {
   };
 }
 
-/** Text has kept digits that a float32 would not. */
-function withFloat64(schema: Schema): Schema {
+/** Text has kept digits that a float32 would not, and so have the integers of a column that was widened later. */
+function withFloat64(schema: Schema, hasText: boolean): Schema {
   const wider: Partial<Record<ColumnType, ColumnType>> = { float32: 'float64', 'float32[]': 'float64[]' };
-  return { ...schema, columns: schema.columns.map(({ name, type }) => ({ name, type: wider[type] ?? type })) };
+  const columns = columnsOf(schema).map(({ name, type, isWidened }) => ({
+    name,
+    type: hasText || isWidened ? (wider[type] ?? type) : type,
+  }));
+  return { ...schema, columns };
 }

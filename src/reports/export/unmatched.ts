@@ -27,7 +27,7 @@ export async function exportUnmatched(job: Job, path: string, options: ExportOpt
   await job.load();
   const { state } = job;
   const checkpoints = await job.checkpoints(state === 'Finished');
-  const schema = await recordSchemaOf(job);
+  const schema = await recordSchemaOf(job, Infinity);
   const { columns } = schema;
   let column = REASON_COLUMN;
   while (columns.some(({ name }) => name === column)) column = `_${column}`;

@@ -1,9 +1,14 @@
 import { ByteColumn } from '../../base/batch.ts';
 import { BlockjoinError, quote } from '../../base/errors.ts';
-import { unpackBlock } from '../../records/output/block-payloads.ts';
+import { isListKind, NO_COLUMN } from '../../records/fields.ts';
+import { mapBlock, unpackBlock } from '../../records/output/block-payloads.ts';
 import { blockFormatOf } from '../../records/output/formats/list.ts';
+import { BadRecord } from '../../records/records.ts';
 import { blockIds, readBlock } from '../../records/rows.ts';
-import { EXAMPLE_ID, type Schema } from '../../records/schema/schema.ts';
+import { scannerFor } from '../../records/scanner.ts';
+import { atRevision, revisionOf } from '../../records/schema/revisions.ts';
+import { columnsOf, EXAMPLE_ID, type Schema } from '../../records/schema/schema.ts';
+import { isBlank, misfitOf } from '../../records/values.ts';
 import { readMetaFields } from '../../storage/blocks/meta-fields.ts';
 import { type BlockName, blockIdOf, dataPath, metaPath } from '../../storage/blocks/names.ts';
 import type { Store } from '../../storage/blocks/store.ts';
@@ -16,11 +21,18 @@ export interface SoundBlock {
 }
 
 /** Reads both files of a block, and holds them to each other and to its name. @throws `CORRUPT` at the first fault. */
-export async function verifyBlock(store: Store, block: BlockName, schema: Schema): Promise<SoundBlock> {
+export async function verifyBlock(
+  store: Store,
+  block: BlockName,
+  latest: Schema,
+  revision: number,
+): Promise<SoundBlock> {
   const paths = { data: dataPath(block), meta: metaPath(block) };
   const refuse = (file: keyof typeof paths, fault: string): never => {
     throw new BlockjoinError('CORRUPT', `${paths[file]}: ${fault}.`);
   };
+  if (revision > revisionOf(latest)) refuse('data', `it has revision ${revision}, which the schema lacks`);
+  const schema = atRevision(latest, revision);
   const [data, meta] = await Promise.all([store.read(paths.data), store.read(paths.meta)]);
   const fields = readMetaFields(meta ?? refuse('meta', 'it is missing'), paths.meta);
   const valuesOf = (field: string): string[] => fields.get(field) ?? [];
@@ -44,7 +56,9 @@ export async function verifyBlock(store: Store, block: BlockName, schema: Schema
     if (length !== listed.length) refuse('meta', `it has ${counted(listed.length, 'id')} and ${length} ${field}`);
   }
 
-  const ids = idsOf(await unpackBlock(data ?? refuse('data', 'it is missing'), schema, paths.data), schema, paths.data);
+  const rows = await unpackBlock(data ?? refuse('data', 'it is missing'), schema, paths.data);
+  const ids = idsOf(rows, schema, paths.data);
+  if (latest.revisions) checkColumns(rows, schema, paths.data);
   if (ids.length !== listed.length) {
     refuse('data', `it has ${counted(ids.length, 'row')}, and its meta lists ${counted(listed.length, 'id')}`);
   }
@@ -60,4 +74,19 @@ export async function verifyBlock(store: Store, block: BlockName, schema: Schema
 function idsOf(data: Buffer, schema: Schema, path: string): Buffer[] {
   if (blockFormatOf(schema).hasChecksum) return blockIds(data, schema, path);
   return readBlock(data, schema, path).map(({ [EXAMPLE_ID]: id }) => Buffer.from(typeof id === 'string' ? id : ''));
+}
+
+/** Holds every row to the revision that its block is said to have. */
+function checkColumns(rows: Buffer, schema: Schema, path: string): void {
+  // A record may bring integers to a widened column, but a block may not.
+  const [scanner, columns] = [scannerFor(schema), columnsOf({ ...schema, revisions: [] })];
+  mapBlock(rows, schema, path, (layout, payload) => {
+    for (const field of scanner.scan(layout, payload, 0, payload.length).toArray()) {
+      const column = field.column === NO_COLUMN ? undefined : columns[field.column];
+      const isMisfit = column
+        ? field.column > 0 && isListKind(field.kind) && misfitOf(field, column, false)
+        : !isBlank(field);
+      if (isMisfit) throw new BadRecord(`its ${quote(field.name)} is not that of revision ${revisionOf(schema)}`);
+    }
+  });
 }

@@ -1,15 +1,27 @@
 import { hasCode, messageOf } from '../../base/errors.ts';
 import type { Job } from '../../job/job.ts';
 import type { Dumped } from '../../protocol/checkpoint.ts';
+import { revisionOf } from '../../records/schema/revisions.ts';
 import type { Schema } from '../../records/schema/schema.ts';
 import { type Listing, listPartition } from '../../storage/blocks/listing.ts';
 import { chainDigest } from '../../storage/blocks/meta.ts';
-import { BLOCKS_FOLDER, blockIdOf, dataPath, metaPath, partitionName } from '../../storage/blocks/names.ts';
+import {
+  BLOCKS_FOLDER,
+  blockIdOf,
+  dataPath,
+  metaPath,
+  partitionName,
+  type RevisionStart,
+  revisionOfBlock,
+  revisionPath,
+} from '../../storage/blocks/names.ts';
 import { counted, grouped } from '../words.ts';
 import { verifyBlock } from './block.ts';
 
 export interface Expected {
   readonly schema: Schema;
+  /** Where the output says that each of its revisions starts. */
+  readonly marked: readonly RevisionStart[];
   /** What the log says has been published, where it could be asked. */
   readonly published: Dumped | undefined;
   /** Workers may be moving further blocks in. */
@@ -30,12 +42,13 @@ export async function verifyPartition(
   expected: Expected,
   onBlock: (rows: number) => void,
 ): Promise<VerifiedPartition> {
-  const { schema, published, isGrowing } = expected;
+  const { schema, marked, published, isGrowing } = expected;
   const folder = `${BLOCKS_FOLDER}/${partitionName(partition)}`;
   const listing = await listPartition(store, name, partition);
   const settled = isGrowing ? settledBlocks(listing, published) : Infinity;
   const blocks = listing.blocks.filter(({ index }) => index < settled);
-  const faults: string[] = [];
+  const starts = published ? (published.revisions ?? []) : marked;
+  const faults = markFaults(partition, starts, marked, settled);
   let [digest, rows, next] = ['', 0, 0];
 
   const skipTo = (index: number): void => {
@@ -53,7 +66,10 @@ export async function verifyPartition(
     skipTo(block.index);
     next++;
     try {
-      const sound = await verifyBlock(store, block, schema);
+      const revision = revisionOfBlock(starts, block.index);
+      // It is later than the schema that was read, and so are all that follow it.
+      if (revision > revisionOf(schema) && isGrowing) break;
+      const sound = await verifyBlock(store, block, schema, revision);
       digest = chainDigest(digest, blockIdOf(block), sound.ids);
       rows += sound.ids.length;
       // After one fault the running totals are all off, and say nothing new.
@@ -77,6 +93,22 @@ export async function verifyPartition(
   };
   faults.push(...strayFaults(listing.others.filter((path) => !isMeta(path))));
   return { blockIds: blocks.map(blockIdOf), digest, faults };
+}
+
+/** A mark is made before its block is published. */
+function markFaults(
+  partition: number,
+  due: readonly RevisionStart[],
+  marked: readonly RevisionStart[],
+  settled: number,
+): string[] {
+  const [wanted, found] = [due, marked].map((starts) =>
+    starts.filter(([index]) => index < settled).map((start) => revisionPath(partition, start)),
+  );
+  return [
+    ...wanted.filter((path) => !found.includes(path)).map((path) => `${path}: it is missing.`),
+    ...strayFaults(found.filter((path) => !wanted.includes(path))),
+  ];
 }
 
 /** A worker moves a block in before it announces it, and its data before its meta. */

@@ -5,10 +5,18 @@ import { ROLES, type Role } from '../../base/roles.ts';
 import type { Job } from '../../job/job.ts';
 import { schemaOf } from '../../job/schema.ts';
 import type { Dumped } from '../../protocol/checkpoint.ts';
-import { typesOf, withTypes } from '../../records/schema/late-types.ts';
-import { schema as schemaFile } from '../../records/schema/schema.ts';
+import { atRevision, revisionOf } from '../../records/schema/revisions.ts';
+import { type Schema, schema as schemaFile } from '../../records/schema/schema.ts';
 import { jobDigest } from '../../storage/blocks/meta.ts';
-import { BLOCKS_FOLDER, partitionName, SCHEMA_FILE, SUCCESS_FILE } from '../../storage/blocks/names.ts';
+import {
+  BLOCKS_FOLDER,
+  partitionName,
+  REVISIONS_FOLDER,
+  revisionOfBlock,
+  revisionStartsIn,
+  SCHEMA_FILE,
+  SUCCESS_FILE,
+} from '../../storage/blocks/names.ts';
 import type { Store } from '../../storage/blocks/store.ts';
 import { strayFaults, type VerifiedPartition, verifyPartition } from './partition.ts';
 
@@ -48,12 +56,9 @@ export async function verify(job: Job, onProgress?: (rows: number) => void): Pro
 
   const success = await readJson(store, SUCCESS_FILE, successFile, finished || job.state === 'Finished');
   const written = await readJson(store, SCHEMA_FILE, schemaFile, hasBlocks);
-  const schema = published ? await schemaOf(job) : written.value;
-  const isForeign =
-    written.value &&
-    schema &&
-    job.ledger.facts.schema &&
-    !isDeepStrictEqual(withTypes(written.value, typesOf(schema)), schema);
+  const schema = published ? await schemaOf(job, Infinity) : written.value;
+  const isForeign = written.value && schema && job.ledger.facts.schema && !isRevisionOf(written.value, schema);
+  const marks = await store.list(REVISIONS_FOLDER);
   const folders = Array.from({ length: published?.length ?? job.settings.partitions }, (_, at) => partitionName(at));
   const strays = (await store.list(BLOCKS_FOLDER)).filter((name) => !folders.includes(name));
 
@@ -68,15 +73,24 @@ export async function verify(job: Job, onProgress?: (rows: number) => void): Pro
     const dumped = published?.[partition];
     // The job may have finished since its checkpoint was read.
     const isStale = finished && !dumped?.ended;
-    const expected = { schema, published: isStale ? undefined : dumped, isGrowing: !finished && !dumped?.ended };
+    const expected = {
+      schema,
+      marked: revisionStartsIn(marks, partition),
+      published: isStale ? undefined : dumped,
+      isGrowing: !finished && !dumped?.ended,
+    };
     partitions.push(await verifyPartition(job, partition, expected, count));
   }
 
+  const usedRevision = Math.max(1, ...(published ?? []).map(({ revisions }) => revisionOfBlock(revisions)));
   const faults = [
     ...success.faults,
     ...(success.value ? findOtherOwner(job, success.value) : []),
     ...written.faults,
     ...(isForeign ? [`${SCHEMA_FILE}: it is not this job's schema.`] : []),
+    ...(written.value && revisionOf(written.value) < usedRevision
+      ? [`${SCHEMA_FILE}: it lacks revision ${usedRevision}.`]
+      : []),
     ...partitions.flatMap((each) => each.faults),
     ...strayFaults(strays.map((name) => `${BLOCKS_FOLDER}/${name}`)),
   ];
@@ -85,6 +99,11 @@ export async function verify(job: Job, onProgress?: (rows: number) => void): Pro
   const ok = faults.length === 0;
   const found = { digest: ok ? digest : null, faults: faults.slice(0, FAULTS_SHOWN), faultCount: faults.length };
   return { role, output: store.addressOf(), ok, finished, ...sound, ...found, notes };
+}
+
+/** Some builds wrote the edition under another key. */
+function isRevisionOf(written: Schema, latest: Schema): boolean {
+  return isDeepStrictEqual({ ...written, edition: 0 }, { ...atRevision(latest, revisionOf(written)), edition: 0 });
 }
 
 /** Blocks outlive their job's topics, and are read on machines that reach no broker. */

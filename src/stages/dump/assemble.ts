@@ -1,14 +1,16 @@
 import type { JournalReader } from '../../job/journal-reader.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
+import type { KeyReader } from '../../job/key-reader.ts';
 import { blockRowsOf, slotsOf } from '../../protocol/block-rows.ts';
 import { addToTally, type ValueCounts } from '../../protocol/breakdowns.ts';
 import type { Dumped, Tally } from '../../protocol/checkpoint.ts';
 import type { Decision, Settlement } from '../../protocol/messages.ts';
 import { Breakdown } from '../../records/breakdown.ts';
 import { mapBlock } from '../../records/output/block-payloads.ts';
+import { revisionOf } from '../../records/schema/revisions.ts';
 import type { Schema } from '../../records/schema/schema.ts';
 import { type BlockContent, chainDigest } from '../../storage/blocks/meta.ts';
-import { blockIdOf } from '../../storage/blocks/names.ts';
+import { blockIdOf, revisionOfBlock } from '../../storage/blocks/names.ts';
 import { BlockBuilder, type BuilderPorts } from './block-builder.ts';
 
 export interface AssemblePorts extends BuilderPorts {
@@ -16,7 +18,10 @@ export interface AssemblePorts extends BuilderPorts {
   readonly name: string;
   readonly decisions: JournalTail<Decision>;
   /** Waits until the party's columns are known: a block of negatives can be planned before the follower's first record. */
-  readonly schema: (signal: AbortSignal) => Promise<Schema>;
+  readonly schema: (revision: number, signal: AbortSignal) => Promise<Schema>;
+  /** This party's rows, and the revision of the schema that the latest were held to. */
+  readonly keys: KeyReader;
+  readonly scannedRevision: () => number;
   readonly statsBy: readonly string[];
   /** For `statsBy`, the tally of the records read. */
   readonly readBy: () => Tally | undefined;
@@ -50,8 +55,13 @@ export async function* assemble(
         yield { after: dumped, hasMore };
         continue;
       }
-      const schema = await ports.schema(signal);
-      const { ids, data } = await builder.build(decision, schema, after(decision, decisions, planning, signal), signal);
+      const earlier = revisionOfBlock(dumped.revisions);
+      const schema = await ports.schema(await revisionFor(ports, decision, earlier), signal);
+      const revision = revisionOf(schema);
+      const upcoming = within(revision, ports, after(decision, decisions, planning, signal));
+      const { ids, data } = await builder.build(decision, schema, upcoming, signal);
+      if (revision > earlier)
+        dumped = { ...dumped, revisions: [...(dumped.revisions ?? []), [decision.block.index, revision]] };
       if (!decision.reconciled) cache?.forgetBelow(lowestOf(decision[role].joined));
 
       const { index, startTime, endTime } = decision.block;
@@ -66,6 +76,30 @@ export async function* assemble(
     }
   } finally {
     builder.close();
+  }
+}
+
+/**
+ * The lowest revision that has held each of a block's rows, and is no lower than that of the block before. It follows
+ * from the journals alone, so a block that is built again has the same, whatever the schema has become since.
+ */
+async function revisionFor(ports: AssemblePorts, decision: Decision, earlier: number): Promise<number> {
+  if (!decision.block || ports.scannedRevision() <= earlier) return earlier;
+  const rows = ports.role === 'leader' ? blockRowsOf(decision).indices : decision.follower.joined;
+  if (rows.length === 0) return earlier;
+  const { span } = (await ports.keys.batchWith(rows.reduce((high, row) => Math.max(high, row)))).message;
+  return Math.max(earlier, span?.revision ?? 1);
+}
+
+/** Decisions, up to the first whose block needs a later revision. */
+async function* within(
+  revision: number,
+  ports: AssemblePorts,
+  decisions: AsyncIterable<Decision>,
+): AsyncGenerator<Decision> {
+  for await (const decision of decisions) {
+    if ((await revisionFor(ports, decision, revision)) > revision) return;
+    yield decision;
   }
 }
 

@@ -10,6 +10,7 @@ import { blockRowsOf } from '../../protocol/block-rows.ts';
 import { type Decision, idsChecksum } from '../../protocol/messages.ts';
 import { negativeRecords } from '../../records/output/negative-row.ts';
 import { type RowEncoder, rowEncoder } from '../../records/output/row-encoder.ts';
+import { revisionOf } from '../../records/schema/revisions.ts';
 import type { Schema } from '../../records/schema/schema.ts';
 import type { Scratch } from '../../storage/scratch/spill.ts';
 import { type BlockData, type BlockOrder, checkBlockBytes, writeRow } from './block-order.ts';
@@ -38,7 +39,7 @@ export interface BuilderPorts {
 
 /** Makes this party's half of each block: from the cache if that has all its rows, and else from the raw topic. */
 export class BlockBuilder {
-  #encoding: { readonly schema: Schema; readonly encoder: RowEncoder } | undefined;
+  #encoding: { readonly revision: number; readonly encoder: RowEncoder } | undefined;
   /** The scan that is being used up, and the number in it of each block that it has, by index. */
   #fetched: { readonly fetch: RowFetch; readonly numbers: Map<number, number> } | undefined;
   /** Blocks are about as large as one another. */
@@ -48,7 +49,7 @@ export class BlockBuilder {
 
   /**
    * @param decision One with a block.
-   * @param upcoming The decisions that will be asked for after it. Only a block that needs a scan looks ahead.
+   * @param upcoming The decisions that will be asked for after it, in the same revision. Only a block that needs a scan looks ahead.
    */
   async build(
     decision: Decision,
@@ -56,10 +57,8 @@ export class BlockBuilder {
     upcoming: AsyncIterable<Decision>,
     signal: AbortSignal,
   ): Promise<BlockData> {
-    if (this.#encoding?.schema !== schema) {
-      // What was fetched ahead was encoded by the earlier schema.
-      this.close();
-      this.#encoding = { schema, encoder: rowEncoder(schema) };
+    if (this.#encoding?.revision !== revisionOf(schema)) {
+      this.#encoding = { revision: revisionOf(schema), encoder: rowEncoder(schema) };
     }
     const { encoder } = this.#encoding;
     const index = decision.block?.index ?? 0;

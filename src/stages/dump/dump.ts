@@ -1,5 +1,6 @@
 import { concatMap, ignoreElements, mergeMap, type Observable, type Observer, tap } from 'rxjs';
 import { BlockjoinError, hasCode, messageOf } from '../../base/errors.ts';
+import { markRevision } from '../../job/output.ts';
 import type { Change, Sections, Slice } from '../../job/transaction.ts';
 import { acknowledge } from '../../operators/acknowledge.ts';
 import { groupUntil } from '../../operators/group-until.ts';
@@ -9,8 +10,8 @@ import { step } from '../../operators/step.ts';
 import { announcementMessage } from '../../protocol/blocks.ts';
 import type { TrackingEvent } from '../../protocol/events.ts';
 import { joinRateOf } from '../../protocol/manifest.ts';
-import type { Schema } from '../../records/schema/schema.ts';
-import { type BlockName, blockIdOf, dataPath } from '../../storage/blocks/names.ts';
+import { revisionOf } from '../../records/schema/revisions.ts';
+import { type BlockName, blockIdOf, dataPath, revisionOfBlock } from '../../storage/blocks/names.ts';
 import type { Move } from '../../storage/blocks/store.ts';
 import type { Message } from '../../storage/log/log.ts';
 import { type Assembled, type AssemblePorts, assemble } from './assemble.ts';
@@ -20,13 +21,13 @@ import { type BlockOutput, stageBlock } from './block-files.ts';
 const AHEAD = { rows: 65_536, least: 4, most: 128 };
 
 /** Given a block that has just been published, makes what is to be committed with its announcement. */
-export type Companion = (block: BlockName) => Promise<Change>;
+export type Companion = (block: BlockName, revision: number) => Promise<Change>;
 
 export interface DumpPorts extends AssemblePorts, BlockOutput {
   readonly slice: Slice<'dump'> & { readonly checkpoint$: Observable<Sections<'dump'>> };
   readonly blockSize: number;
-  /** Sees to it that `schema.json` is no older than this. */
-  readonly writeSchema: (schema: Schema) => Promise<void>;
+  /** Sees to it that `schema.json` has this revision, or a later one. */
+  readonly writeSchema: (revision: number) => Promise<void>;
   /** How many blocks this party has staged, and how many the other has. */
   readonly staged: Pick<Observer<number>, 'next'>;
   readonly peerStaged: Observable<number>;
@@ -69,11 +70,21 @@ async function stage(ports: DumpPorts, { block, ...rest }: Assembled): Promise<S
   const { content, schema, data } = block;
   const { name, partition, index, startTime, endTime, ids } = content;
   const moves = await stageBlock(ports, schema, content, data);
-  await ports.writeSchema(schema);
+  const revision = revisionOf(schema);
+  await ports.writeSchema(revision);
+  if (rest.after.revisions?.at(-1)?.[0] === index) await markRevision(ports.store, partition, [index, revision]);
 
   const address = ports.store.addressOf(dataPath(content));
-  const event = { type: 'block', partition, index, blockId: blockIdOf(content), rows: ids.length, address } as const;
-  const announcement = announcementMessage(content, address, ports.scratch.buffers);
+  const event = {
+    type: 'block',
+    partition,
+    index,
+    blockId: blockIdOf(content),
+    rows: ids.length,
+    address,
+    revision,
+  } as const;
+  const announcement = announcementMessage(content, address, revision, ports.scratch.buffers);
   return { block: { name: { name, partition, index, startTime, endTime }, moves, announcement, event }, ...rest };
 }
 
@@ -84,7 +95,11 @@ function blocksUpTo(group: readonly Staged[]): number {
 async function publish({ store, companion }: DumpPorts, group: readonly Staged[]): Promise<Staged[]> {
   await store.publish(group.flatMap(({ block }) => block?.moves ?? []));
   const published: Staged[] = [];
-  for (const each of group) published.push({ ...each, along: each.block && (await companion?.(each.block.name)) });
+  for (const each of group)
+    published.push({
+      ...each,
+      along: each.block && (await companion?.(each.block.name, revisionOfBlock(each.after.revisions))),
+    });
   return published;
 }
 

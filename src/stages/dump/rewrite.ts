@@ -8,7 +8,7 @@ import { BlockBuilder, type BuilderPorts } from './block-builder.ts';
 import { type BlockOutput, stageBlock } from './block-files.ts';
 
 export interface RewritePorts extends BuilderPorts, BlockOutput {
-  readonly schema: Schema;
+  readonly schema: (revision: number) => Promise<Schema>;
   /** Makes a reader of the partition's decisions, of which there are `decided`. */
   readonly readDecisions: () => JournalReader<Decision>;
   readonly decided: number;
@@ -17,6 +17,7 @@ export interface RewritePorts extends BuilderPorts, BlockOutput {
 /** A block that was announced, and is no longer whole in the output. */
 export interface MissingBlock extends BlockName {
   readonly rowsSoFar: number;
+  readonly revision: number;
 }
 
 /**
@@ -31,9 +32,11 @@ export async function rewrite(
 ): Promise<void> {
   const left = new Map(missing.map((block) => [block.index, block]));
   const [reader, planning] = [ports.readDecisions(), ports.readDecisions()];
-  async function* after(sequence: number): AsyncGenerator<Decision> {
+  async function* after(sequence: number, revision: number): AsyncGenerator<Decision> {
     for await (const { message } of planning.range(sequence + 1, ports.decided)) {
-      if (message.block && left.has(message.block.index)) yield message;
+      const block = message.block && left.get(message.block.index);
+      if (block && block.revision > revision) return;
+      if (block) yield message;
     }
   }
 
@@ -42,10 +45,9 @@ export async function rewrite(
     for await (const { message: decision } of reader.retained(ports.decided)) {
       const block = decision.block && left.get(decision.block.index);
       if (!block) continue;
-      const { ids, data } = await builder.build(decision, ports.schema, after(decision.sequence), signal);
-      await ports.store.publish(
-        await stageBlock(ports, ports.schema, { ...block, ...blockRowsOf(decision), ids }, data),
-      );
+      const schema = await ports.schema(block.revision);
+      const { ids, data } = await builder.build(decision, schema, after(decision.sequence, block.revision), signal);
+      await ports.store.publish(await stageBlock(ports, schema, { ...block, ...blockRowsOf(decision), ids }, data));
       left.delete(block.index);
     }
   } finally {

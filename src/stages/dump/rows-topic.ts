@@ -10,7 +10,7 @@ import type { Companion } from './dump.ts';
 
 export interface RowsTopicPorts {
   readonly store: Store;
-  readonly schema: () => Promise<Schema>;
+  readonly schema: (revision: number) => Promise<Schema>;
   readonly logger: Logger;
 }
 
@@ -20,12 +20,16 @@ export interface RowsTopicPorts {
  */
 export function rowsTopic(ports: RowsTopicPorts): Companion {
   const { store, logger } = ports;
-  return async (block) => {
-    const [blockId, address, schema] = [blockIdOf(block), store.addressOf(dataPath(block)), await ports.schema()];
+  return async (block, revision) => {
+    const [blockId, address, schema] = [
+      blockIdOf(block),
+      store.addressOf(dataPath(block)),
+      await ports.schema(revision),
+    ];
     const file = await store.read(dataPath(block));
     if (!file) throw new BlockjoinError('NOT_FOUND', `The block ${address} is not there.`);
     const messages = readBlock(await unpackBlock(file, schema, address), schema, address).map((values, row) =>
-      rowMessage(values, { blockId, row, address }, (bytes) => {
+      rowMessage(values, { blockId, row, address, revision }, (bytes) => {
         const stays = 'The rows topic has a notice in its place, and the block has the row.';
         logger.warn({ blockId, row, bytes }, `Row ${row} of ${blockId} is too large for a message. ${stays}`);
       }),

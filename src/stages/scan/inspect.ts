@@ -18,12 +18,14 @@ import { largeRowsIn } from '../../protocol/large-rows.ts';
 import type { Attributes, RawSpan } from '../../protocol/messages.ts';
 import { checkedKeys, type MessageFormat, type RawRun, recordsOfRun, recycleRuns, unpack } from '../../protocol/raw.ts';
 import { rejectAll, rejectMessage } from '../../protocol/rejects.ts';
-import { type Admitted, admit } from '../../records/admit.ts';
+import { type Admitted, admit, type ColumnPolicy } from '../../records/admit.ts';
 import { Breakdown } from '../../records/breakdown.ts';
 import { type JoinColumns, readJoinColumns } from '../../records/join-columns.ts';
 import { otherForm } from '../../records/messages/forms.ts';
 import { type Records, type Reject, rejectOf } from '../../records/records.ts';
-import type { Schema } from '../../records/schema/schema.ts';
+import { ChangeSurvey } from '../../records/schema/change-survey.ts';
+import { revisionOf } from '../../records/schema/revisions.ts';
+import type { Column, Schema } from '../../records/schema/schema.ts';
 import { timeKindOf } from '../../records/time/units.ts';
 import type { At, Message, Page } from '../../storage/log/log.ts';
 import { partitionOf } from '../../storage/log/partitioner.ts';
@@ -43,7 +45,10 @@ export interface InspectRules {
   readonly buffers: BufferPool;
   /** The job's schema, which these records may be the ones to fix; or why they all have to be rejected. */
   readonly schemaFor: (records: readonly Records[]) => Promise<Schema | string>;
-  readonly settleTypes: (batches: readonly Batch[]) => Promise<Schema>;
+  readonly policy: ColumnPolicy;
+  readonly revise: (wanted: Column[]) => Promise<Schema>;
+  /** To be awaited before records count as taken without some of their columns. */
+  readonly noteDropped: (names: readonly string[]) => Promise<void>;
 }
 
 interface Accepted {
@@ -75,8 +80,9 @@ interface Sorted {
   /** Which those are; none where all do. */
   readonly kept?: readonly number[];
   readonly rejects: readonly Reject[];
-  /** They cannot be sorted until these have given their types to columns that have none. */
-  readonly untyped?: Batch;
+  readonly dropped?: readonly string[];
+  /** They cannot be sorted until the schema has been revised for these. */
+  readonly unfitting?: Records;
 }
 
 /** Sorts the records of a raw page into those that get a row and those that are rejected. It takes the page over. */
@@ -94,10 +100,13 @@ export async function inspect(
   let schema = runs.length > 0 ? await rules.schemaFor(sound) : '';
   const sortAll = () => runs.map((run) => sort(run, recordsOfRun(run, at, timely), schema, rules, at));
   let sorted = sortAll();
-  while (sorted.some(({ untyped }) => untyped)) {
-    schema = await rules.settleTypes(sorted.flatMap(({ untyped }) => untyped ?? []));
+  while (typeof schema !== 'string' && sorted.some(({ unfitting }) => unfitting)) {
+    const changes = new ChangeSurvey(schema, rules.policy);
+    for (const { unfitting } of sorted) if (unfitting) changes.add(unfitting);
+    schema = await rules.revise(changes.columns());
     sorted = sortAll();
   }
+  for (const { dropped } of sorted) if (dropped) await rules.noteDropped(dropped);
 
   const rows: Rows[] = [];
   for (const { batch } of sorted) {
@@ -108,7 +117,8 @@ export async function inspect(
   const tooLate = late.flatMap((run) =>
     rejectAll(recordsOfRun(run, at, page.entries), 'it came after finish; produce it to another job'),
   );
-  const span = (): RawSpan => ({
+  const span = (revision: number): RawSpan => ({
+    revision,
     from: timely[0].offset,
     to: timely[timely.length - 1].offset + 1,
     skipped: skippedIn(runs, sorted),
@@ -116,7 +126,7 @@ export async function inspect(
   return {
     accepted:
       rows.length > 0 && typeof schema !== 'string'
-        ? { ...describe(rows, sorted, schema, rules), span: span() }
+        ? { ...describe(rows, sorted, schema, rules), span: span(revisionOf(schema)) }
         : undefined,
     rejects: [...unfit, ...tooLate].map(rejectMessage),
     unfit: unfit.length,
@@ -192,7 +202,7 @@ function sort(
   run: RawRun,
   records: Records,
   schema: Schema | string,
-  { joinColumns, partitions }: InspectRules,
+  { joinColumns, partitions, policy }: InspectRules,
   at: At,
 ): Sorted {
   const refuse = (reason: string): Sorted => ({ kept: [], rejects: rejectAll(records, reason) });
@@ -204,8 +214,9 @@ function sort(
 
   const admitted: Admitted = keys
     ? { batch: { ...keys, layout, payloads }, kept: [...payloads.ends.keys()], rejects: [] }
-    : admit(schema, records);
-  if (admitted.needsTypes) return { untyped: admitted.batch, rejects: [] };
+    : admit(schema, records, policy);
+  const { needsRevision, dropped } = admitted;
+  if (needsRevision) return { unfitting: records, rejects: [] };
   const { batch, kept, rejects, cells, fractionsUs, partitionKeys } = readJoinColumns(
     schema,
     joinColumns,
@@ -213,7 +224,7 @@ function sort(
     admitted,
   );
   if (run.packed && batch.ids.bytes.length > MAX_PACKED_ID_BYTES) return refuse('its packed batch is too large');
-  if (partitions === 1) return { batch, cells, fractionsUs, kept, rejects };
+  if (partitions === 1) return { batch, cells, fractionsUs, kept, rejects, dropped };
 
   const placed: number[] = [];
   for (let index = 0; index < kept.length; index++) {
@@ -224,13 +235,14 @@ function sort(
       rejects.push(rejectOf(records, kept[index], reason));
     }
   }
-  if (placed.length === kept.length) return { batch, cells, fractionsUs, kept, rejects };
+  if (placed.length === kept.length) return { batch, cells, fractionsUs, kept, rejects, dropped };
   return {
     batch: pickBatch(batch, placed),
     cells: cells && pickBytes(cells, placed),
     fractionsUs: fractionsUs && placed.map((index) => fractionsUs[index]),
     kept: placed.map((index) => kept[index]),
     rejects,
+    dropped,
   };
 }
 

@@ -70,6 +70,7 @@ function record(inspected: Inspected, alarm: RejectAlarm): Change<'scan'> {
         large: accepted?.large,
       }));
     }
+    if ((accepted?.span.revision ?? 1) > 1) scan.revision = accepted?.span.revision;
     if (accepted?.values) scan.readBy = addToTally(scan.readBy, accepted.values);
     draft.write('rejects', rejects);
     scan.rejected += rejects.length + rejectedEarlier;

@@ -23,8 +23,13 @@ export class FolderStore implements Store {
 
   publish(moves: readonly Move[]): Promise<void> {
     return this.#explained(async () => {
-      const addresses = moves.map(({ from, to }) => ({ from: this.addressOf(from), to: this.addressOf(to) }));
-      for (const { from, to } of addresses) await inFolder(to, () => moveUnlessTaken(from, to));
+      const addresses = moves.map((move) => ({
+        ...move,
+        from: this.addressOf(move.from),
+        to: this.addressOf(move.to),
+      }));
+      for (const { from, to, replaces } of addresses)
+        await inFolder(to, () => (replaces ? renameSync : moveUnlessTaken)(from, to));
       for (const folder of new Set(addresses.map(({ to }) => dirname(to)))) await syncFolder(folder);
     });
   }

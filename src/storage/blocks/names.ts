@@ -3,6 +3,8 @@
 export const BLOCKS_FOLDER = 'data_block';
 export const STAGING_FOLDER = '.staging';
 export const SCHEMA_FILE = 'schema.json';
+/** Names the first block of each partition that is written in a revision of the schema. */
+export const REVISIONS_FOLDER = '_revisions';
 export const SUCCESS_FILE = '_SUCCESS';
 /** Says which job an output belongs to. */
 export const CLAIM_FILE = '.blockjoin-job';
@@ -40,6 +42,25 @@ export function dataPath(block: BlockName): string {
 
 export function metaPath(block: BlockName): string {
   return `${BLOCKS_FOLDER}/${partitionName(block.partition)}/${stem(block)}.meta`;
+}
+
+/** A block's index, and the revision of the schema that a partition's blocks have from there on. */
+export type RevisionStart = [index: number, revision: number];
+
+export function revisionPath(partition: number, [index, revision]: RevisionStart): string {
+  return `${REVISIONS_FOLDER}/${partitionName(partition)}.${String(index).padStart(8, '0')}.${revision}`;
+}
+
+/** @param names Those in the folder, sorted. */
+export function revisionStartsIn(names: readonly string[], partition: number): RevisionStart[] {
+  return names.flatMap((name): RevisionStart[] => {
+    const [, of, index, revision] = /^(partition_\d+)\.(\d+)\.(\d+)$/.exec(name) ?? [];
+    return of === partitionName(partition) ? [[Number(index), Number(revision)]] : [];
+  });
+}
+
+export function revisionOfBlock(starts: readonly RevisionStart[] | undefined, index = Infinity): number {
+  return starts?.findLast(([first]) => first <= index)?.[1] ?? 1;
 }
 
 /** Where one owner of a partition stages its blocks. No other process ever writes there. */

@@ -72,9 +72,9 @@ export class S3Store implements Store {
   }
 
   async publish(moves: readonly Move[]): Promise<void> {
-    for (const { from, to } of moves) {
-      await this.#explained(this.#copyUnlessTaken(from, to));
-      await this.#delete(this.#object(from).Key);
+    for (const move of moves) {
+      await this.#explained(this.#copy(move));
+      await this.#delete(this.#object(move.from).Key);
     }
   }
 
@@ -121,11 +121,11 @@ export class S3Store implements Store {
     this.#client.destroy();
   }
 
-  async #copyUnlessTaken(from: string, to: string): Promise<void> {
+  async #copy({ from, to, replaces }: Move): Promise<void> {
     // Not every server honours the condition on a copy, so look first as well.
-    if (await this.#head(to)) return;
+    if (!replaces && (await this.#head(to))) return;
     const CopySource = [this.#bucket, ...this.#object(from).Key.split('/')].map(encodeURIComponent).join('/');
-    const copy = new CopyObjectCommand({ ...this.#object(to), CopySource, IfNoneMatch: '*' });
+    const copy = new CopyObjectCommand({ ...this.#object(to), CopySource, IfNoneMatch: replaces ? undefined : '*' });
     try {
       await except(['PreconditionFailed'], this.#client.send(copy));
     } catch (error) {

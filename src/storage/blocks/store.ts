@@ -10,11 +10,13 @@ export interface S3Settings {
 export interface Move {
   readonly from: string;
   readonly to: string;
+  /** It takes the place of a file that is there, with no moment at which there is none. Never for a block. */
+  readonly replaces?: boolean;
 }
 
 /**
  * A party's output: a folder, or a prefix on S3. Paths are relative to it, with `/` between their parts.
- * Nothing here ever replaces a file, so a worker that has lost its partition cannot change a block.
+ * Nothing here replaces a file unasked, so a worker that has lost its partition cannot change a block.
  */
 export interface Store {
   /** The absolute path or URL of a file, or of the whole output. */

@@ -37,7 +37,7 @@ test('a registry that is down pauses ingest, and a schema may evolve', async () 
   expect(await producing).toMatchObject({
     added: 1,
     rejected: 0,
-    warnings: [expect.stringMatching(/gained the column "extra"/)],
+    warnings: ['Revision 2 of the schema adds "extra" as float32.'],
   });
   expect(await taken(pair)).toMatchObject([
     { id: 'a', n: 1, old: 'x' },
