@@ -9,7 +9,9 @@ const changedMs = (path) => statSync(join(root, path), { throwIfNoEntry: false }
 // Standard output is kept for the results of the script that follows.
 const npm = (command) => execSync(`npm ${command}`, { cwd: root, stdio: ['ignore', 2, 2] });
 
-const sources = readdirSync(join(root, 'src'), { recursive: true }).map((path) => join('src', path));
+const sources = ['src', 'kernels'].flatMap((folder) =>
+  readdirSync(join(root, folder), { recursive: true }).map((path) => join(folder, path)),
+);
 try {
   if (changedMs('node_modules/.package-lock.json') < changedMs('package-lock.json') - 60_000) {
     npm('ci --include=dev --ignore-scripts --no-audit --no-fund');

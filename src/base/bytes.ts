@@ -25,6 +25,18 @@ export function wordViews(): (bytes: Uint8Array) => DataView {
   };
 }
 
+/** Bytes that a hot loop writes again and again, for {@link putWords}. */
+export function wordsIn(bytes: Uint8Array): Int32Array {
+  const words = new Int32Array(Math.ceil(bytes.length / 4));
+  asBuffer(words).set(bytes);
+  return words;
+}
+
+/** The last word may have up to three bytes too many, which the caller overwrites. */
+export function putWords(view: DataView, at: number, words: Int32Array): void {
+  for (let word = 0; word < words.length; word++) view.setInt32(at + 4 * word, words[word], true);
+}
+
 /** Little-endian, without the checks that make `Buffer`'s own three times slower. */
 export function putUint32(bytes: Uint8Array, at: number, value: number): void {
   bytes[at] = value;

@@ -1,7 +1,7 @@
 import type { Layout } from '../base/batch.ts';
 import { MAX_COLUMNS } from '../base/limits.ts';
 import { CsvRow } from './csv/csv.ts';
-import { scanPlainRow } from './csv/plain-row.ts';
+import { PlainRows } from './csv/plain-row.ts';
 import type { Shapes } from './csv/shapes.ts';
 import { scanExample } from './example/scan.ts';
 import { Fields, NO_COLUMN } from './fields.ts';
@@ -16,9 +16,9 @@ export class Scanner {
   readonly #fields = new Fields((name) => this.columnOf(name));
   /** By column, after one for the cells that have none. */
   readonly #passed: Uint8Array;
-  #hasRepeats = false;
   readonly #row = new CsvRow();
   readonly #columnsByHeader = new WeakMap<readonly string[], number[]>();
+  #plainRowsByHeader = new WeakMap<readonly string[], PlainRows>();
 
   constructor(
     names: readonly string[],
@@ -52,12 +52,12 @@ export class Scanner {
       return this.columnOf(spelling);
     });
     this.#columnsByHeader.set(header, columns);
-    this.#hasRepeats ||= present.size < header.length;
     return columns;
   }
 
   /** From now on, a scan of CSV may leave out the cells of this column that have these shapes. */
   passOver(column: number, shapes: Shapes): void {
+    if (this.#passed[column + 1] !== shapes) this.#plainRowsByHeader = new WeakMap();
     this.#passed[column + 1] = shapes;
   }
 
@@ -72,21 +72,27 @@ export class Scanner {
   }
 
   #scanCsv(header: readonly string[], decimalComma: boolean, bytes: Uint8Array, start: number, end: number): void {
+    // Among decimal commas, a point may be something else.
+    if (!decimalComma && this.#plainRowsUnder(header).scan(bytes, start, end, this.#fields)) return;
     const columns = this.columnsUnder(header);
-    // Among decimal commas, a point may be something else. Two cells of one column must both be seen.
-    if (
-      !decimalComma &&
-      !this.#hasRepeats &&
-      scanPlainRow(bytes, start, end, header, columns, this.#passed, this.#fields)
-    )
-      return;
-    this.#fields.clear();
     const row = this.#row;
     row.read(bytes, start, end, true);
     if (row.isBadlyQuoted || row.end !== end || row.width !== header.length) {
       throw new BadRecord(`it is not one CSV row of ${header.length} cells`);
     }
     for (let index = 0; index < row.width; index++) row.load(index, this.#fields.add(header[index], columns[index]));
+  }
+
+  #plainRowsUnder(header: readonly string[]): PlainRows {
+    let rows = this.#plainRowsByHeader.get(header);
+    if (!rows) {
+      const columns = this.columnsUnder(header);
+      // Two cells of one column must both be seen.
+      const hasRepeats = new Set(header).size < header.length;
+      const passed = columns.map((column) => (hasRepeats ? 0 : this.#passed[column + 1]));
+      this.#plainRowsByHeader.set(header, (rows = new PlainRows(header, columns, { passed })));
+    }
+    return rows;
   }
 
   #addColumn(name: string): number {

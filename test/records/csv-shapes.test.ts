@@ -38,6 +38,10 @@ const CELLS = [
   '"say ""x"""',
   '" 1"',
   '[1]',
+  '-0',
+  '-999999999999999999',
+  '""',
+  'long text '.repeat(15).trim(),
 ];
 const TYPES = ['int64', 'float32', 'string', 'bytes', 'int64[]'];
 
@@ -85,4 +89,15 @@ it('a long column of numbers still names the texts at its end', async () => {
   const lines = (count, value) => stretchesOf(`id,x\n${`1,${value}\n`.repeat(count)}`);
   const { types, warnings } = take((await Promise.all([lines(1, 5), lines(50, 6), lines(5, 'oops')])).flat());
   expect([types.x, warnings]).toEqual(['string', [expect.stringContaining('because of "oops"')]]);
+});
+
+it('a long decimal becomes the float32 of its nearest double, even halfway between two', async () => {
+  const halfway = fc.integer({ min: 2 ** 23, max: 2 ** 24 - 1 }).map((digits) => (digits + 0.5) / 2 ** 21);
+  const texts = fc
+    .tuple(fc.oneof(halfway, fc.double({ min: -1e6, max: 1e6, noNaN: true })), fc.integer({ min: 0, max: 24 }))
+    .map(([value, decimals]) => value.toFixed(decimals));
+  const lines = fc.sample(texts, { ...SEEDED, numRuns: 5000 }).map((text, id) => `${id},${text}\n`);
+  const stretches = await stretchesOf(`id,${'x'.repeat(130)}\n${lines.join('')}`);
+  const blockOf = (records) => take(records, { blockFormat: 'tfrecord' }).block;
+  expect(blockOf(stretches).equals(blockOf(stretches.map(padded)))).toBe(true);
 });

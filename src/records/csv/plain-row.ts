@@ -1,72 +1,99 @@
-import { wordViews } from '../../base/bytes.ts';
-import type { Fields } from '../fields.ts';
-import { COMMA, CR, isDigit, LF, MINUS, POINT, QUOTE, SPACE, ZERO } from '../text.ts';
-import { DECIMALS, EMPTY, INTEGERS, OTHER, SHORT } from './shapes.ts';
+import { putBytes } from '../../base/bytes.ts';
+import { Kernel } from '../../base/kernel.ts';
+import type { ExampleBuilder } from '../example/builder.ts';
+import { Field, type Fields } from '../fields.ts';
+import { CELL_BYTES, NOT_PLAIN, TARGET_BYTES } from './kernel-terms.ts';
+import type { Shapes } from './shapes.ts';
 
-const FLOAT32_DIGITS = 7;
-const FLOAT64_DIGITS = 15;
-const INT64_DIGITS = 18;
-const FLOAT32_WHOLE_DIGITS = 38;
+/** The most that a feature adds to its name and its cell: five tags with their lengths, and a negative integer. */
+const FEATURE_OVERHEAD_BYTES = 40;
 
-const wordsOf = wordViews();
-
-/**
- * Adds the cells of a payload to `fields`, but for those whose shape is among `passed[column + 1]`. False means that
- * the row is not as simple as this needs, or has the wrong width.
- */
-export function scanPlainRow(
-  bytes: Uint8Array,
-  start: number,
-  end: number,
-  header: readonly string[],
-  columns: readonly number[],
-  passed: Uint8Array,
-  fields: Fields,
-): boolean {
-  const words = wordsOf(bytes);
-  let at = start;
-  for (let index = 0; index < columns.length; index++, at++) {
-    if (at > end) return false;
-    let from = at;
-    // Without a branch, which a sign would mislead every other time.
-    const first = at < end ? at + +(bytes[at] === MINUS) : at;
-    at = endOfDigits(words, first, end);
-    const point = at < end && bytes[at] === POINT ? at : -1;
-    if (point >= 0) at = endOfDigits(words, at + 1, end);
-    let byte = at < end ? bytes[at] : COMMA;
-    let to = at;
-    let shape = OTHER;
-    if (byte === COMMA) {
-      const digits = point < 0 ? at - first : at - first - 1;
-      const length = digits <= FLOAT32_DIGITS ? 0 : digits <= FLOAT64_DIGITS ? 1 : 2;
-      if (digits === 0) shape = at === from ? EMPTY : OTHER;
-      else if (point >= 0) shape = point - first < FLOAT32_WHOLE_DIGITS ? (DECIMALS & SHORT) << length : OTHER;
-      else if (digits <= INT64_DIGITS && (digits === 1 || bytes[first] !== ZERO)) shape = (INTEGERS & SHORT) << length;
-    } else if (byte === QUOTE && at === from) {
-      for (from = ++at; at < end && bytes[at] !== QUOTE; ) at++;
-      to = at++;
-      if (at > end || (at < end && bytes[at] !== COMMA)) return false;
-    } else {
-      for (; at < end && (byte = bytes[at]) !== COMMA; at++) {
-        if (byte <= QUOTE && (byte === QUOTE || byte === LF || byte === CR)) return false;
-      }
-      to = at;
-      if (bytes[from] <= SPACE || bytes[to - 1] <= SPACE) return false;
-    }
-    const column = columns[index];
-    if ((passed[column + 1] & shape) === 0) fields.add(header[index], column).hold('cell', bytes, from, to);
-  }
-  return at === end + 1;
+/** What a column's cells become in a `tf.Example`. */
+export interface Target {
+  /** One of the `AS_` constants. */
+  readonly kind: number;
+  readonly name: Uint8Array;
 }
 
-function endOfDigits(words: DataView, from: number, end: number): number {
-  let at = from;
-  for (; at + 4 <= end; at += 4) {
-    // Digits become 0 to 9, and only those keep their high bit clear once 0x76 is added.
-    const word = words.getInt32(at) ^ 0x30303030;
-    const others = (((word & 0x7f7f7f7f) + 0x76767676) | word) & 0x80808080;
-    if (others !== 0) return at + (Math.clz32(others) >>> 3);
+let shared: Kernel | undefined;
+
+/**
+ * Reads the rows under one header that are plain, as nearly all of a large file's are: no cell has spaces around it, or
+ * a quote inside. The kernel's memory holds the targets, their names, the shapes to pass over, the cells, and the row.
+ */
+export class PlainRows {
+  readonly #kernel = (shared ??= new Kernel());
+  readonly #plan: Buffer;
+  readonly #passedAt: number;
+  readonly #cellsAt: number;
+  readonly #rowAt: number;
+  readonly #cell = new Field();
+
+  /** The arrays go by a cell's position. */
+  constructor(
+    private readonly header: readonly string[],
+    private readonly columns: readonly number[],
+    { passed = header.map(() => 0), targets = [] }: { passed?: readonly Shapes[]; targets?: readonly Target[] },
+  ) {
+    let nameAt = TARGET_BYTES * targets.length;
+    const table = targets.flatMap(({ kind, name }) => [kind, (nameAt += name.length) - name.length, name.length]);
+    const names = targets.map(({ name }) => name);
+    this.#plan = Buffer.concat([new Uint8Array(Int32Array.from(table).buffer), ...names, Uint8Array.from(passed)]);
+    this.#passedAt = nameAt;
+    this.#cellsAt = CELL_BYTES * Math.ceil(this.#plan.length / CELL_BYTES);
+    this.#rowAt = this.#cellsAt + CELL_BYTES * header.length;
   }
-  while (at < end && isDigit(words.getUint8(at))) at++;
-  return at;
+
+  /** Adds a row's cells to `fields`, but for those of a shape that is passed over. @returns Whether it is plain. */
+  scan(bytes: Uint8Array, start: number, end: number, fields: Fields): boolean {
+    const count = this.#list(bytes, start, end, 0);
+    for (let listed = 0; listed < count; listed++) {
+      const index = this.#wordOf(listed, 0);
+      this.#hold(fields.add(this.header[index], this.columns[index]), listed, bytes, start);
+    }
+    return count !== NOT_PLAIN;
+  }
+
+  /**
+   * Adds a row's cells to `example` as features. @returns Whether it is plain.
+   * @param convert Adds a cell that the kernel cannot.
+   */
+  convert(
+    bytes: Uint8Array,
+    start: number,
+    end: number,
+    example: ExampleBuilder,
+    convert: (cell: Field) => void,
+  ): boolean {
+    const { length: width } = this.header;
+    const room = this.#passedAt + FEATURE_OVERHEAD_BYTES * width + end - start;
+    if (this.#list(bytes, start, end, room) === NOT_PLAIN) return false;
+    const { run, bytes: memory } = this.#kernel;
+    const output = this.#rowAt + end - start;
+    for (let index = 0; index < width; index++) {
+      index = run.writeFeatures(this.#cellsAt, index, width, 0, output);
+      example.copyFeatures(memory, output, run.featuresEnd());
+      if (index === width) break;
+      this.#cell.column = this.columns[index];
+      convert(this.#hold(this.#cell, index, bytes, start));
+    }
+    return true;
+  }
+
+  /** @param room What is needed after the row. */
+  #list(bytes: Uint8Array, start: number, end: number, room: number): number {
+    const kernel = this.#kernel;
+    kernel.load(this.#plan, this.#rowAt + end - start + room);
+    const rowEnd = putBytes(kernel.bytes, this.#rowAt, bytes, start, end);
+    return kernel.run.scanRow(this.#rowAt, rowEnd, this.header.length, this.#passedAt, this.#cellsAt);
+  }
+
+  #hold(field: Field, listed: number, bytes: Uint8Array, start: number): Field {
+    const shift = start - this.#rowAt;
+    return field.hold('cell', bytes, this.#wordOf(listed, 1) + shift, this.#wordOf(listed, 2) + shift);
+  }
+
+  #wordOf(listed: number, word: number): number {
+    return this.#kernel.words[((this.#cellsAt + CELL_BYTES * listed) >> 2) + word];
+  }
 }

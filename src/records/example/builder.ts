@@ -1,4 +1,4 @@
-import { ByteWriter, wordViews } from '../../base/bytes.ts';
+import { ByteWriter, putWords, wordsIn, wordViews } from '../../base/bytes.ts';
 import { type Field, isListKind, type ListKind } from '../fields.ts';
 import { FIELD_1, FIELD_2, FIELD_3, FLOAT_BYTES, fieldSize, putFieldHead, writeFieldHead, writeInt64 } from './wire.ts';
 
@@ -20,7 +20,7 @@ export class ExampleBuilder {
     example.endFeature(name, 'float_list');
     const { bytes, length } = example.#entries;
     const size = length - FLOAT_BYTES;
-    return { size, words: Int32Array.from({ length: Math.ceil(size / 4) }, (_, word) => bytes.readInt32LE(4 * word)) };
+    return { size, words: wordsIn(bytes.subarray(0, size)) };
   }
 
   addInteger(value: number | bigint): void {
@@ -72,8 +72,7 @@ export class ExampleBuilder {
     const entries = this.#entries;
     const at = entries.claim(head.size + FLOAT_BYTES);
     const words = this.#wordsOf(entries.bytes);
-    // The float then overwrites what the last word has too much.
-    for (let word = 0; word < head.words.length; word++) words.setInt32(at + 4 * word, head.words[word], true);
+    putWords(words, at, head.words);
     words.setFloat32(at + head.size, value, true);
   }
 

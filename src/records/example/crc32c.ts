@@ -3,12 +3,13 @@ import { wordViews } from '../../base/bytes.ts';
 
 /** Up to this length, which most records are within, tables beat the call into native code. */
 const SHORT_BYTES = 384;
+const POLYNOMIAL = 0x82f63b78;
 
 /** Table `n` gives the CRC of a byte that `n` zero bytes follow, so eight bytes take one step. */
 const TABLES = new Int32Array(8 * 256);
 for (let byte = 0; byte < 256; byte++) {
   let crc = byte;
-  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0x82f63b78 : 0);
+  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? POLYNOMIAL : 0);
   TABLES[byte] = crc;
 }
 for (let at = 256; at < TABLES.length; at++) TABLES[at] = (TABLES[at - 256] >>> 8) ^ TABLES[TABLES[at - 256] & 0xff];
@@ -33,4 +34,14 @@ function fold(word: number, table: number): number {
     TABLES[table + 256 + ((word >>> 16) & 0xff)] ^
     TABLES[table + (word >>> 24)]
   );
+}
+
+/** The state from which four zero bytes lead to the first state. */
+let beforeFirst = -1;
+for (let bit = 0; bit < 32; bit++)
+  beforeFirst = beforeFirst < 0 ? ((beforeFirst ^ POLYNOMIAL) << 1) | 1 : beforeFirst << 1;
+
+/** The word that, after bytes with this CRC, leaves the CRC as if nothing had come. It is its own inverse. */
+export function cancelling(crc: number): number {
+  return ~crc ^ beforeFirst;
 }

@@ -1,5 +1,7 @@
 import type { Layout } from '../../base/batch.ts';
 import type { ByteWriter } from '../../base/bytes.ts';
+import { AS_FLOAT, AS_INTEGER, AS_NOTHING, AS_OTHER, AS_TEXT } from '../csv/kernel-terms.ts';
+import { PlainRows } from '../csv/plain-row.ts';
 import type { Field, Fields } from '../fields.ts';
 import { JOINED } from '../output/negative-row.ts';
 import { type Scanner, scannerFor } from '../scanner.ts';
@@ -36,6 +38,7 @@ export class ExampleRowEncoder {
   readonly #copiesFeatures: boolean;
   readonly #example = new ExampleBuilder();
   readonly #wire = new WireReader();
+  readonly #plainRowsByHeader = new WeakMap<readonly string[], PlainRows>();
 
   constructor(schema: Schema) {
     this.#columns = columnsOf(schema);
@@ -69,7 +72,7 @@ export class ExampleRowEncoder {
     this.#example.endFeature(ID_NAME, 'bytes_list');
     if (isCopied) this.#copyFeatures(payload, start, end);
     else if (layout.format === 'tfexample') this.#widenFeatures(this.#scanner.scan(layout, payload, start, end));
-    else this.#convertFields(this.#scanner.scan(layout, payload, start, end));
+    else this.#convert(layout, payload, start, end);
     if (joined !== undefined) {
       this.#example.addInteger(joined);
       this.#example.endFeature(JOINED_NAME, 'int64_list');
@@ -132,23 +135,38 @@ export class ExampleRowEncoder {
     }
   }
 
-  #convertFields(fields: Fields): void {
-    for (let index = 0; index < fields.length; index++) {
-      const field = fields.at(index);
-      // Neither example_id, nor a blank under a name that the schema lacks.
-      if (field.column <= 0) continue;
-      const column = this.#columns[field.column];
-      if (isMissing(field, column)) continue;
-      const floatHead = this.#floatHeads[field.column];
-      if (floatHead) {
-        this.#example.addFloatFeature(floatHead, floatOf(field));
-        continue;
-      }
-      if (column.isList) for (const item of itemsOf(field)) this.#addValue(item, column.valueType);
-      else this.#addValue(field, column.valueType);
-      this.#example.endFeature(this.#names[field.column], listKindOf(column.valueType));
-    }
+  #convert(layout: Layout, payload: Uint8Array, start: number, end: number): void {
+    const plain = layout.format === 'csv' && !layout.decimalComma ? this.#plainRowsUnder(layout.columns) : undefined;
+    if (plain?.convert(payload, start, end, this.#example, this.#addFeature)) return;
+    const fields = this.#scanner.scan(layout, payload, start, end);
+    for (let index = 0; index < fields.length; index++) this.#addFeature(fields.at(index));
   }
+
+  #plainRowsUnder(header: readonly string[]): PlainRows {
+    let rows = this.#plainRowsByHeader.get(header);
+    if (!rows) {
+      const columns = this.#scanner.columnsUnder(header);
+      const targets = columns.map((column) =>
+        column > 0
+          ? { kind: kindOf(this.#columns[column]), name: this.#names[column] }
+          : { kind: AS_NOTHING, name: ID_NAME },
+      );
+      this.#plainRowsByHeader.set(header, (rows = new PlainRows(header, columns, { targets })));
+    }
+    return rows;
+  }
+
+  readonly #addFeature = (field: Field): void => {
+    // Neither example_id, nor a blank under a name that the schema lacks.
+    if (field.column <= 0) return;
+    const column = this.#columns[field.column];
+    if (isMissing(field, column)) return;
+    const floatHead = this.#floatHeads[field.column];
+    if (floatHead) return this.#example.addFloatFeature(floatHead, floatOf(field));
+    if (column.isList) for (const item of itemsOf(field)) this.#addValue(item, column.valueType);
+    else this.#addValue(field, column.valueType);
+    this.#example.endFeature(this.#names[field.column], listKindOf(column.valueType));
+  };
 
   #addValue(field: Field, type: ValueType): void {
     if (isFloat(type)) {
@@ -162,6 +180,12 @@ export class ExampleRowEncoder {
       this.#example.addBytes(bytes, start, end);
     }
   }
+}
+
+function kindOf({ valueType, isList, isUntyped }: TypedColumn): number {
+  if (isList || isUntyped) return AS_OTHER;
+  if (isFloat(valueType)) return AS_FLOAT;
+  return valueType === 'int64' ? AS_INTEGER : valueType === 'string' ? AS_TEXT : AS_OTHER;
 }
 
 function isIdName({ bytes, at }: WireReader, nameEnd: number): boolean {

@@ -104,7 +104,8 @@ export function writeInt64(out: ByteWriter, value: number | bigint): void {
   const { bytes } = out;
   if (typeof value === 'number' && value >= 0) {
     let rest = value;
-    for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) bytes[at++] = rest | 0x80;
+    for (; rest > 0x7fffffff; rest = Math.floor(rest / 0x80)) bytes[at++] = rest | 0x80;
+    for (rest |= 0; rest > 0x7f; rest >>= 7) bytes[at++] = rest | 0x80;
     bytes[at++] = rest;
   } else {
     const bits = BigInt(value);

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ByteColumn } from '../../base/batch.ts';
 import { type BufferPool } from '../../base/buffers.ts';
-import { ByteWriter, putBytes } from '../../base/bytes.ts';
+import { ByteWriter, putBytes, putWords, wordsIn, wordViews } from '../../base/bytes.ts';
 import { closeFrame, openFrame } from '../../records/example/tfrecord.ts';
 import { type BlockName, blockIdOf } from './names.ts';
 
@@ -61,8 +61,8 @@ export function metaFile(block: BlockContent, pool?: BufferPool): Buffer {
   out.writeText(field('leader_start_index', indices[0]) + field('leader_end_index', indices[indices.length - 1]));
   out.writeText(field('data_block_index', block.index));
   out.writeText(`joiner_stats_info {\n  actual_cum_join_num: ${block.rowsSoFar}\n}\n`);
-  writeNumbers(out, 'indices', indices);
-  writeNumbers(out, 'joined', joined);
+  writeNumbers(out, 'indices: ', indices);
+  writeNumbers(out, 'joined: ', joined);
   closeFrame(out, frame);
   return out.view();
 }
@@ -73,7 +73,8 @@ const QUOTE = 0x22;
 /** Of a safe integer, and of one byte's escape. */
 const MAX_DIGITS = 16;
 const MAX_ESCAPE_BYTES = 4;
-const ID_OPENING = Buffer.from('example_ids: "');
+const ID_OPENING = 'example_ids: "';
+const viewOf = wordViews();
 const NAMED_ESCAPES: Readonly<Record<string, string>> = {
   '\t': 't',
   '\n': 'n',
@@ -88,32 +89,34 @@ const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
   return escape === undefined ? undefined : Buffer.from(`\\${escape}`);
 });
 
-function writeNumbers(out: ByteWriter, name: string, values: readonly number[]): void {
-  const opening = Buffer.from(`${name}: `);
+function writeNumbers(out: ByteWriter, opening: string, values: readonly number[]): void {
+  const words = wordsIn(Buffer.from(opening));
   for (let row = 0; row < values.length; row++) {
     const claimed = out.claim(opening.length + MAX_DIGITS + 1);
     const { bytes } = out;
-    const start = putBytes(bytes, claimed, opening, 0, opening.length);
-    let rest = values[row];
-    let end = start + 1;
-    for (let limit = 10; rest >= limit; limit *= 10) end++;
-    for (let at = end - 1; at >= start; at--) {
-      const digit = rest % 10;
-      bytes[at] = ZERO + digit;
-      rest = (rest - digit) / 10;
-    }
+    putWords(viewOf(bytes), claimed, words);
+    const end = putDigits(bytes, claimed + opening.length, values[row]);
     bytes[end] = NEWLINE;
     out.length = end + 1;
   }
 }
 
+function putDigits(bytes: Buffer, start: number, value: number): number {
+  if (value !== (value | 0)) return start + bytes.write(String(value), start);
+  let end = start + 1;
+  for (let limit = 10; value >= limit; limit *= 10) end++;
+  for (let at = end - 1, rest = value | 0; at >= start; at--, rest = (rest / 10) | 0) bytes[at] = ZERO + (rest % 10);
+  return end;
+}
+
 function writeIds(out: ByteWriter, { bytes: ids, ends }: ByteColumn): void {
+  const words = wordsIn(Buffer.from(ID_OPENING));
   for (let row = 0, from = 0; row < ends.length; row++) {
     const end = ends[row];
-    const claimed = out.claim(ID_OPENING.length + MAX_ESCAPE_BYTES * (end - from) + 2);
+    let at = out.claim(ID_OPENING.length + MAX_ESCAPE_BYTES * (end - from) + 2);
     const { bytes } = out;
-    let at = putBytes(bytes, claimed, ID_OPENING, 0, ID_OPENING.length);
-    for (; from < end; from++) {
+    putWords(viewOf(bytes), at, words);
+    for (at += ID_OPENING.length; from < end; from++) {
       const escape = ESCAPES[ids[from]];
       if (escape === undefined) bytes[at++] = ids[from];
       else at = putBytes(bytes, at, escape, 0, escape.length);

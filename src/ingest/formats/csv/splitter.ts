@@ -4,13 +4,14 @@ import { ByteWriter } from '../../../base/bytes.ts';
 import { BlockjoinError } from '../../../base/errors.ts';
 import { MAX_RECORD_BYTES } from '../../../base/limits.ts';
 import { CsvRow, writeByte, writeCell } from '../../../records/csv/csv.ts';
+import { NOT_PLAIN } from '../../../records/csv/kernel-terms.ts';
 import { Field } from '../../../records/fields.ts';
 import type { RecordsBuilder } from '../../../records/records.ts';
 import { COMMA, CR, LF, textOf } from '../../../records/text.ts';
 import { bomLength, fromWindows1252, UNKNOWN_ENCODING } from '../../files/encodings.ts';
 import { INCOMPLETE, recordTooLarge, type Splitter } from '../../files/splitter.ts';
 import type { CsvDialect } from './dialect.ts';
-import { endOfPlainLine, NOT_PLAIN } from './plain-lines.ts';
+import { endOfPlainLine } from './plain-lines.ts';
 import { endOfLine, judgeLines } from './stray-quotes.ts';
 
 /** The longest row, its line ending, and a byte to show that it is too long. */
