@@ -92,11 +92,11 @@ export const MAX_REPLY_BYTES = 256 * MiB;
 /** What the workers of one thread may hold. Each is only a way to spare work: any size gives the same result. */
 export const WORKER_MEMORY = {
   /** Records between `scan` and `dump`. */
-  rows: 48 * MiB,
+  rows: 40 * MiB,
   /** Journals' messages between one stage and the next. */
   handover: 16 * MiB,
   /** What reconciliation and the scans for its blocks keep before they use the disk. */
-  scratch: 24 * MiB,
+  scratch: 12 * MiB,
   /** Buffers that wait to be used again. */
   spares: 12 * MiB,
 };

@@ -4,6 +4,8 @@ import { setFlagsFromString } from 'node:v8';
 export function tuneEngine(): void {
   // Left alone, V8 lets a small heap fill to four times what is live, and dead buffers wait as long.
   setFlagsFromString('--heap-growing-percent=130');
+  // So do those in the young generation, which would grow to 32 MB and be collected twice a second.
+  setFlagsFromString('--semi-space-growth-factor=1');
   // A loop over records earns this at once. Code that runs once a request costs more to optimise than that saves.
   setFlagsFromString('--interrupt-budget=600000');
 }

@@ -9,6 +9,8 @@ import { readConfigs, trySetting } from './topic-config.ts';
 const STOCK_BATCH_BYTES = 1_000_000;
 /** What release 0.1.0 gives its topics, and then what managed services commonly allow. */
 const WIDE_BATCH_BYTES = [MAX_BATCH_BYTES, 8 << 20];
+/** A fetch ends in the middle of a batch, which the next fetches again. So smaller batches waste less. */
+const SHARED_BATCH_BYTES = 400_000;
 const LIMIT = 'max.message.bytes';
 
 /** What each topic takes. To ask needs a right that a client may lack, so it asks only after a refusal. */
@@ -33,7 +35,7 @@ export class TopicLimits implements MessageLimits {
 
   /** For a batch of several messages. */
   batchBytes(topic: string): number {
-    return Math.min(this.#known(topic), STOCK_BATCH_BYTES);
+    return Math.min(this.#known(topic), SHARED_BATCH_BYTES);
   }
 
   async noteRefusal(topic: string): Promise<void> {
