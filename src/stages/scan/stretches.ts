@@ -63,8 +63,9 @@ export async function* stretches(
 
     const last: boolean = !hasEnded && end !== undefined && page.next >= end;
     const caughtUpMs = page.next >= page.end ? Date.now() : undefined;
-    if (!caughtUpMs) await keepInStep(ledger.facts.met ? PATIENCE_MS.met : PATIENCE_MS.unmet);
     yield { page, cut, last, caughtUpMs };
+    // Before the next read, not after it: a page that waits has an object for each message, which the collector must copy.
+    if (!caughtUpMs) await keepInStep(ledger.facts.met ? PATIENCE_MS.met : PATIENCE_MS.unmet);
     if (caughtUpMs && page.next > offset) await sleep(Math.max(0, caughtUpMs + gatherMs - Date.now()), beforeCut);
     offset = page.next;
     hasEnded ||= last;
