@@ -41,11 +41,7 @@ export class JournalReader<T extends Numbered> {
 
   /** A message that a checkpoint says is there. */
   async get(sequence: number): Promise<Located<T>> {
-    const ahead = sequence - (this.#next ?? Infinity);
-    if (ahead < 0 || ahead > NEAR_MESSAGES) {
-      const isEarly = ({ value }: Entry): boolean => Numbered.decode(value).sequence <= sequence;
-      this.moveTo(sequence === 0 ? (await this.#log.bounds(this.at)).start : await seek(this.#log, this.at, isEarly));
-    }
+    await this.#moveNear(sequence);
     for (;;) {
       const stored = await this.next();
       if (stored.message.sequence === sequence) return stored;
@@ -57,11 +53,14 @@ export class JournalReader<T extends Numbered> {
     for (let sequence = from; sequence < to; sequence++) yield await this.get(sequence);
   }
 
-  /** The messages below `to` that retention has left. */
-  async *retained(to: number): AsyncGenerator<Located<T>> {
-    const { start } = await this.#log.bounds(this.at);
-    this.moveTo(start);
-    while ((this.#next ?? 0) < to) yield await this.next();
+  /** The messages of a range that retention has left. */
+  async *retained(to: number, from = 0): AsyncGenerator<Located<T>> {
+    if (from >= to) return;
+    await this.#moveNear(from);
+    while ((this.#next ?? 0) < to) {
+      const stored = await this.next();
+      if (stored.message.sequence >= from) yield stored;
+    }
   }
 
   moveTo(offset: number): void {
@@ -87,6 +86,13 @@ export class JournalReader<T extends Numbered> {
   deleted(what: string, before: number): BlockjoinError {
     const reason = `offsets below ${before} have been deleted. Check the topic's retention.`;
     return new BlockjoinError('TRUNCATED', `Cannot read ${what} from ${nameOf(this.at)}: ${reason}`);
+  }
+
+  async #moveNear(sequence: number): Promise<void> {
+    const ahead = sequence - (this.#next ?? Infinity);
+    if (ahead >= 0 && ahead <= NEAR_MESSAGES) return;
+    const isEarly = ({ value }: Entry): boolean => Numbered.decode(value).sequence <= sequence;
+    this.moveTo(sequence === 0 ? (await this.#log.bounds(this.at)).start : await seek(this.#log, this.at, isEarly));
   }
 
   /** Retention can take the gap that the reader stands in. If it took a message too, the numbers will show it. */

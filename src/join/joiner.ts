@@ -88,11 +88,13 @@ export interface Joiner<Snapshot = unknown> {
   held(role: Role): number;
   /** How many unmatched rows a side may hold at present, where that is limited. */
   window?(role: Role): number;
+  /** The hashes of the held rows' ids, on both sides. */
+  heldHashes?(): number[];
   /**
-   * Makes a held row with this id, on either side, a leftover now. Only a joiner that has this has its leftovers
+   * Makes the held rows with certain hashes leftovers now. Only a joiner that has this has its leftovers
    * reconciled: those of any other are unmatched for good.
    */
-  release?(bytes: Uint8Array, start: number, end: number): void;
+  release?(isWanted: (hash: number) => boolean): void;
   /** Why a row that it gives up on for good is unmatched. */
   unmatchedReason(hasOtherSideEnded: boolean): UnmatchedReason;
   /** Plain JSON without ids. Call it right after `take`, and persist it together with that outcome. */

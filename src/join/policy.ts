@@ -4,6 +4,9 @@ import { inLeaderOrder } from './block-cutter.ts';
 import type { Fed, Joiner, Outcome, Pairs, Supply } from './joiner.ts';
 import type { NegativeSample } from './negatives.ts';
 
+/** How soon to step again for what no input announces. */
+const LOOK_AGAIN_MS = 1000;
+
 export interface PolicyOptions {
   /** A side that has had nothing for this long is silent. A shorter gap is only the stages before it taking turns. */
   readonly silentAfterMs: number;
@@ -27,6 +30,8 @@ export interface Situation {
   readonly known: Record<Role, { readonly rows: number; readonly ended: boolean }>;
   /** How many leftovers await a round. */
   readonly pending: Record<Role, number>;
+  /** What a round needs is still being loaded after a restart. The window goes on meanwhile. */
+  readonly isLoading?: boolean;
 }
 
 /** What the policy needs back after a restart. */
@@ -41,8 +46,8 @@ export interface PolicyState {
 
 /** What the caller has to do once a result is durable, and before the next step. */
 export type Errand =
-  /** Give the ids of the pending leftovers to the joiner's `release`. */
-  | { readonly kind: 'release' }
+  /** Give the ids of the pending leftovers to the joiner's `release`, and forget the ids joined before this time. */
+  | { readonly kind: 'release'; readonly expiredBeforeMs: number }
   /** Join the pending leftovers. Those that arrived before this time and find no partner are unmatched. */
   | { readonly kind: 'reconcile'; readonly expiredBeforeMs: number };
 
@@ -129,7 +134,8 @@ export class JoinPolicy {
   #match(now: Situation): Ready {
     const { joiner } = this;
     const { nowMs, completeMs } = now;
-    const isRoundDue = nowMs >= this.#roundAtMs;
+    const roundAtMs = now.isLoading ? Math.max(this.#roundAtMs, nowMs + LOOK_AGAIN_MS) : this.#roundAtMs;
+    const isRoundDue = nowMs >= roundAtMs;
     const mustDrain = (): boolean => isRoundDue && ROLES.some((role) => this.#mustDrain(role, now));
     // The side that is to be drained can be the one waited for: the joiner looks ahead in it before it reads.
     const lull: Supply = mustDrain() ? 'ignored' : 'silent';
@@ -147,7 +153,7 @@ export class JoinPolicy {
     this.#noteWaiting(isIdle ? read : [], nowMs);
     if (isRoundDue && !mustDrain()) return this.#beginRound(now);
     if (nowMs >= this.#resultAtMs(isIdle, nowMs)) return { ...this.#result(now), read };
-    const deadline = firstAfterNow(...silences, this.#cutAtMs, this.#resultAtMs(isIdle, nowMs), this.#roundAtMs);
+    const deadline = firstAfterNow(...silences, this.#cutAtMs, this.#resultAtMs(isIdle, nowMs), roundAtMs);
     return { read, wakeAtMs: Math.min(deadline, joiner.wakeAtMs) };
   }
 
@@ -247,7 +253,7 @@ export class JoinPolicy {
       return this.#result(now, { cut: true, errand: { kind: 'reconcile', expiredBeforeMs } });
     };
     this.#agenda = [reconcile];
-    return this.#result(begun, { errand: { kind: 'release' } });
+    return this.#result(begun, { errand: { kind: 'release', expiredBeforeMs } });
   }
 
   #finish(ended: Situation): Ready {

@@ -50,6 +50,11 @@ const join = section({
   mark: section({ atMs: count, rows: eachRole(count), completeMs: count }).optional(),
   /** The first large record that a block may still name. */
   largeFrom: eachRole(z.int().optional()).optional(),
+  /**
+   * Once there has been a periodic round: the first decision whose ids are remembered, and the first message of each
+   * journal that no round has looked at.
+   */
+  history: section({ joinedFrom: count, seen: section({ leftovers: count, decisions: count }) }).optional(),
   /** How to read the leader's times, in a job whose rows have attributes. */
   leaderTimeFormat: z.string().optional(),
   /**

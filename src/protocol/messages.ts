@@ -42,6 +42,7 @@ const blockPlan = z.object({
   idsChecksum: z.number(),
   ids: byteColumn.nullable(),
   negatives: keyColumns.nullish(),
+  key: z.int().nonnegative().optional(),
 });
 export type BlockPlan = z.output<typeof blockPlan>;
 
@@ -75,7 +76,13 @@ const decision = numbered.extend({
 export type Decision = z.output<typeof decision>;
 export const Decision = protoCodec('Decision', decision);
 
-const leftovers = numbered.extend({ side: z.enum(ROLES), left: keyedRows, nextDecision: uint64, sampled: rowColumn });
+const leftovers = numbered.extend({
+  side: z.enum(ROLES),
+  left: keyedRows,
+  nextDecision: uint64,
+  sampled: rowColumn,
+  sinceMs: uint64,
+});
 export type Leftovers = z.output<typeof leftovers>;
 export const Leftovers = protoCodec('Leftovers', leftovers);
 

@@ -20,6 +20,7 @@ import {
   schemaOf,
   streamSchema,
 } from '../job/schema.ts';
+import { ONE_KEY } from '../join/keys.ts';
 import { NegativeSample } from '../join/negatives.ts';
 import { completion } from '../operators/completion.ts';
 import { channelsOf } from '../protocol/channels.ts';
@@ -139,6 +140,9 @@ export class Ports {
       large: new LargeRows(blockBytesFor(blocks.size)),
       blockIntervalMs: blocks.interval,
       rounds: join.reconcile ? { everyMs: join.reconcileEvery, horizonMs: join.reconcileHorizon } : undefined,
+      horizonMs: join.reconcileHorizon,
+      keys: ONE_KEY,
+      each: false,
       negatives: join.negatives && new NegativeSample(join.negatives, cellsOf(join).leader),
       scratch: this.memory.scratch,
     };

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { byRole, ROLES } from '../../src/base/roles.ts';
+import { seededHash } from '../../src/join/structures/id-table.ts';
 import { WindowJoiner } from '../../src/join/window/joiner.ts';
 import { keysOf } from './drive.ts';
 
@@ -24,7 +25,8 @@ function play(transcript) {
     const supply = { leader: 'silent', follower: 'silent' };
     if (verb === 'end') joiner.end(words[0]);
     else if (verb === 'ignore') supply[words[0]] = 'ignored';
-    else if (verb === 'release') joiner.release(Buffer.from(words[0]), 0, words[0].length);
+    else if (verb === 'release')
+      joiner.release((hash) => hash === seededHash(Buffer.from(words[0]), 0, words[0].length, 0));
     else if (verb === 'restart') joiner = new WindowJoiner(options, joiner.snapshot());
     else log[verb].push(...words);
     ROLES.forEach(catchUp);

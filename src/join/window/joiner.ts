@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { Keys } from '../../base/batch.ts';
 import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import type { Joiner, Outcome, Supply, UnmatchedReason } from '../joiner.ts';
-import { seededHash } from '../structures/id-table.ts';
 import { NO_ROW } from '../structures/recent-rows.ts';
 import { Alignment, alignmentState } from './alignment.ts';
 import { sampleWeight } from './id-sample.ts';
@@ -91,13 +90,14 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
     return outcome;
   }
 
-  /** Makes a held row with this id, on either side, a leftover now. Not to be called while `restoring`. */
-  release(bytes: Uint8Array, start: number, end: number): void {
-    const hash = seededHash(bytes, start, end, 0);
-    for (const role of ROLES) {
-      const side = this.#sides[role];
-      const row = side.recent.first(hash, bytes, start, end);
-      if (side.holds(row)) side.giveUp(row);
+  heldHashes(): number[] {
+    return Object.values(this.#sides).flatMap((side) => side.heldRows().map((row) => side.rows.hash(row)));
+  }
+
+  /** Not to be called while `restoring`. */
+  release(isWanted: (hash: number) => boolean): void {
+    for (const side of Object.values(this.#sides)) {
+      for (const row of side.heldRows()) if (isWanted(side.rows.hash(row))) side.giveUp(row);
     }
   }
 

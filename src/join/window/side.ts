@@ -156,6 +156,12 @@ export class Side {
     return row !== NO_ROW && this.recent.isHeld(row);
   }
 
+  heldRows(): number[] {
+    const rows: number[] = [];
+    for (let row = this.oldest; row < this.position; row++) if (this.recent.isHeld(row)) rows.push(row);
+    return rows;
+  }
+
   /** Reads the next row and holds it, making room first. */
   hold(hash: number): void {
     while (this.held >= this.#capacity || this.stretched) this.giveUp(this.oldest);

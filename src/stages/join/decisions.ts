@@ -34,11 +34,11 @@ function decide(draft: Draft<'join'>, origin: Origin, decision: Partial<Omit<Dec
 export function decideBlock(
   draft: Draft<'join'>,
   origin: Origin,
-  block: Pairs,
+  block: Pairs & { readonly key?: number },
   unmatchedReason: UnmatchedReason,
   paired?: Paired,
 ): void {
-  const { ids, times, rows } = block;
+  const { ids, times, rows, key } = block;
   const index = draft.checkpoint.heads.decisions.blocks;
   const isPair = (_: number, at: number): boolean => rows.follower[at] !== NO_PARTNER;
   const slots = rows.follower.includes(NO_PARTNER)
@@ -50,7 +50,7 @@ export function decideBlock(
     return { ...NOTHING_SETTLED, joined, repeats: paired?.add(role, joined) ?? [] };
   });
   decide(draft, origin, {
-    block: { index, ...timeRange(times), idsChecksum: idsChecksum(ids), ids, negatives },
+    block: { index, ...timeRange(times), idsChecksum: idsChecksum(ids), ids, negatives, ...(key && { key }) },
     leader: negatives ? { ...leader, unmatched: slots.map((at) => rows.leader[at]), unmatchedReason } : leader,
     follower,
     more: origin === 'reconciliation',

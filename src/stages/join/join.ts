@@ -1,4 +1,4 @@
-import { concatMap, defer, EMPTY, finalize, from, type Observable, tap } from 'rxjs';
+import { concatMap, defer, EMPTY, finalize, from, mergeWith, type Observable, tap } from 'rxjs';
 import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import { breathe } from '../../base/waiting.ts';
 import type { SavedJoin } from '../../job/join-state.ts';
@@ -13,11 +13,12 @@ import { drain } from '../../operators/drain.ts';
 import { matchWithin } from '../../operators/match-within.ts';
 import { type Paced, paced } from '../../operators/paced.ts';
 import { step } from '../../operators/step.ts';
+import { task } from '../../operators/task.ts';
 import type { KeyBatch } from '../../protocol/messages.ts';
 import { DiskStore } from '../../storage/scratch/disk-store.ts';
-import { pendingLeftovers } from './leftovers.ts';
+import { History } from './history.ts';
 import { Paired } from './paired.ts';
-import { type ReconcilePorts, reconcile } from './reconcile.ts';
+import { allCandidates, type ReconcilePorts, reconcile } from './reconcile.ts';
 import { Recorder } from './recorder.ts';
 
 const PACE = { silentAfterMs: 100, resultEveryRows: 65_536, resultWithinMs: 1000 };
@@ -42,25 +43,29 @@ interface Restored {
   readonly saved: SavedJoin | undefined;
   /** Where rows can repeat. */
   readonly paired: Paired | undefined;
+  readonly history: History;
 }
 
 /** The follower's join of one partition. It turns both sides' keys into decisions. */
 export function join(ports: JoinPorts): Observable<never> {
   const { slice, sides, blockSize } = ports;
-  return withJoiner(ports, ({ joiner, saved, paired }) => {
+  return withJoiner(ports, ({ joiner, saved, paired, history }) => {
     const options = optionsOf(ports, joiner);
     const open = { rows: saved?.open.ids.length ?? 0, sinceMs: saved?.open.ids.length ? saved.openedMs : Infinity };
     const policy = new JoinPolicy(joiner, options, { ...slice.checkpoint.join, open });
     const recorder = new Recorder(joiner, options, sides, paired, ports.large);
     const rows = byRole((role) => rowsOf(ports, role, joiner.nextRow(role)));
+    let isLoading = slice.checkpoint.join.history !== undefined;
+    const loading = isLoading ? task(() => history.catchUp().then(() => (isLoading = false))) : EMPTY;
 
     return rows.leader.pipe(
       tap(({ value }) => recorder.noteLeader(value)),
-      matchWithin(policy, rows.follower, () => situationOf(ports)),
+      matchWithin(policy, rows.follower, () => ({ ...situationOf(ports), isLoading })),
       cutBlocks(blockSize, saved?.open),
       commitTo(slice, (result) => recorder.changeFor(result)),
-      step(({ errand }) => errand && carryOut(errand, joiner, ports)),
+      step(({ errand }) => errand && carryOut(errand, joiner, history, ports)),
       drain(),
+      mergeWith(loading),
     );
   });
 }
@@ -70,6 +75,7 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
   return defer(() => {
     if (ports.decisions.head.ended) return EMPTY;
     let store: DiskStore | undefined;
+    const history = new History(ports);
     const restore = async (): Promise<Restored> => {
       const saved = await ports.loadSaved();
       let paired: Paired | undefined;
@@ -82,10 +88,13 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
         const first = ports.slice.checkpoint.join.largeFrom?.[role] ?? Infinity;
         ports.large.add(role, await ports.sides[role].keyReader().largeBetween(first, joiner.nextRow(role)));
       }
-      return { joiner, saved, paired };
+      return { joiner, saved, paired, history };
     };
     const restoring = restore();
-    const close = (): Promise<void> | undefined => store?.close();
+    const close = (): Promise<void> | undefined => {
+      history.close();
+      return store?.close();
+    };
     return from(restoring).pipe(
       concatMap(use),
       finalize(() => void restoring.then(close, close)),
@@ -116,9 +125,16 @@ function situationOf({ slice, sides, completeMs }: JoinPorts): Situation {
   return { nowMs: Date.now(), completeMs: completeMs(), known, pending: slice.checkpoint.join.pending.count };
 }
 
-async function carryOut(errand: Errand, joiner: Joiner, ports: JoinPorts): Promise<void> {
-  if (errand.kind === 'reconcile') return reconcile(ports, errand.expiredBeforeMs);
-  for await (const { ids } of pendingLeftovers(ports)) {
-    for (let at = 0; at < ids.length; at++) joiner.release?.(ids.bytes, ids.start(at), ids.ends[at]);
-  }
+async function carryOut(
+  { kind, expiredBeforeMs }: Errand,
+  joiner: Joiner,
+  history: History,
+  ports: JoinPorts,
+): Promise<void> {
+  if (expiredBeforeMs === Infinity) return reconcile(ports, allCandidates(ports), expiredBeforeMs);
+  await history.catchUp();
+  if (kind === 'reconcile') return reconcile(ports, await history.candidates(expiredBeforeMs), expiredBeforeMs);
+  await history.forgetJoined(expiredBeforeMs);
+  const pending = await history.pendingAmong(joiner.heldHashes?.() ?? []);
+  joiner.release?.((hash) => pending.has(hash));
 }

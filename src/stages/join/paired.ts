@@ -2,7 +2,7 @@ import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import type { Sections } from '../../job/transaction.ts';
 import { NO_PARTNER, type Pairs } from '../../join/joiner.ts';
 import { BitSet } from '../../join/structures/bit-set.ts';
-import type { JoinHistory } from './leftovers.ts';
+import type { JoinJournals } from './leftovers.ts';
 
 /**
  * Where a row can be in several pairs, the rows that a block has named already. Each is counted as joined only once.
@@ -11,7 +11,7 @@ import type { JoinHistory } from './leftovers.ts';
 export class Paired {
   readonly #rows = byRole(() => new BitSet());
 
-  static async recall({ slice, decisions }: JoinHistory): Promise<Paired> {
+  static async recall({ slice, decisions }: JoinJournals): Promise<Paired> {
     const paired = new Paired();
     const from = slice.checkpoint.join.recall?.from ?? 0;
     for await (const { message } of decisions.reader().range(from, decisions.head.next)) {

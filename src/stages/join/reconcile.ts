@@ -1,145 +1,165 @@
-import { type ByteColumn, pickBytes } from '../../base/batch.ts';
-import { byRole, ROLES, type Role } from '../../base/roles.ts';
+import { pickKeys } from '../../base/batch.ts';
+import { byRole, type Role } from '../../base/roles.ts';
 import { breathe } from '../../base/waiting.ts';
 import { BlockCutter, inLeaderOrder } from '../../join/block-cutter.ts';
-import type { Pairs, UnmatchedReason } from '../../join/joiner.ts';
+import type { KeyedRows, Pairs, UnmatchedReason } from '../../join/joiner.ts';
+import { hashesOf, type KeyForm } from '../../join/keys.ts';
 import { asNegatives } from '../../join/negatives.ts';
-import { resolveLeftovers } from '../../join/reconcile/resolve.ts';
+import { resolveEach, resolveFirst } from '../../join/reconcile/resolve.ts';
 import { BitSet } from '../../join/structures/bit-set.ts';
-import { HashFilter } from '../../join/structures/hash-filter.ts';
-import { seededHash } from '../../join/structures/id-table.ts';
+import { type Grade, HashFilter } from '../../join/structures/hash-filter.ts';
 import type { BlockSize } from '../../operators/cut-blocks.ts';
-import { blockRowsOf, slotsOf } from '../../protocol/block-rows.ts';
 import { KeySpill } from '../../storage/scratch/key-spill.ts';
 import type { Scratch } from '../../storage/scratch/spill.ts';
 import { decideBlock, decideVerdicts } from './decisions.ts';
 import type { LargeRows } from './large-rows.ts';
-import { type JoinHistory, pendingLeftovers } from './leftovers.ts';
+import { type Joined, type JoinJournals, joinedIds, type Pending, pendingLeftovers } from './leftovers.ts';
 
 /** About how many keys are in memory at once. */
 const BUCKET_KEYS = 65_536;
+/** In place of when a leftover's wait began: an earlier key may yet match it. */
+const UNDECIDED = Infinity;
 
-export interface ReconcilePorts extends JoinHistory {
+export interface ReconcilePorts extends JoinJournals {
   readonly blockSize: BlockSize;
   readonly large: LargeRows;
   readonly scratch: Scratch;
+  readonly horizonMs: number;
+  readonly keys: KeyForm;
+  /** Every record of an id can join, and not only the first. */
+  readonly each: boolean;
+}
+
+/** What a round looks at. */
+export interface Candidates {
+  /** About how many leftovers there are, and among how many joined ids their twins may be. */
+  readonly count: number;
+  readonly joinedCount: number;
+  /** How well it pays to filter those. */
+  readonly grade: Grade;
+  readonly pending: AsyncIterable<Pending>;
+  /** At least the joined ids that pass a filter. */
+  joined(filter: HashFilter): AsyncIterable<Joined>;
+  /** Commits where the pending leftovers lie, once the round's decisions are made. */
+  close(): Promise<void>;
+}
+
+/** For the last round, which settles every leftover and so has no use for a history. */
+export function allCandidates(ports: ReconcilePorts): Candidates {
+  const { join, heads } = ports.slice.checkpoint;
+  const remains = { from: heads.leftovers.next, lowestRow: { ...join.position } };
+  return {
+    count: join.pending.count.leader + join.pending.count.follower,
+    joinedCount: heads.decisions.rows,
+    grade: 'rough',
+    pending: pendingLeftovers(ports),
+    joined: () => joinedIds(ports),
+    close: () => ports.slice.commit(({ checkpoint }) => Object.assign(checkpoint.join.pending, remains)),
+  };
 }
 
 /**
- * One round of reconciliation: a hash join of the pending leftovers, on disk. It keeps no state of its own, so a
- * round that is cut short is simply run again on what is still pending.
+ * One round of reconciliation: for each key in turn, a hash join on disk of the leftovers that earlier keys have left.
+ * It keeps no state of its own, so a round that is cut short is simply run again on what is still pending.
  *
- * @param expiredBeforeMs Leftovers that arrived before this and find no partner are unmatched: `Infinity` in the last
- * round.
+ * @param expiredBeforeMs Leftovers whose wait began before this and that find no partner are unmatched: `Infinity` in
+ * the last round.
  */
-export async function reconcile(ports: ReconcilePorts, expiredBeforeMs: number): Promise<void> {
-  const round = new Round(ports, expiredBeforeMs);
+export async function reconcile(ports: ReconcilePorts, candidates: Candidates, expiredBeforeMs: number): Promise<void> {
+  const round = new Round(ports, candidates, expiredBeforeMs);
   try {
-    await round.splitLeftovers();
-    await round.splitJoinedIds();
-    await round.resolve();
-    await round.cutBlocks();
-    await round.close();
+    await round.split();
+    for (let key = 0; key < ports.keys.count; key++) {
+      await round.resolve(key);
+      await round.cutBlocks(key);
+    }
   } finally {
     round.release();
   }
+  await candidates.close();
 }
 
 class Round {
-  /** By the hash of the id, tagged with the number of their message. */
+  /** By key and the hash of its value, tagged with when their wait began. */
   readonly #leftovers: Record<Role, KeySpill>;
   readonly #joined: KeySpill;
   /** By the leader's row, tagged with the follower's. Negatives are among them. */
   readonly #pairs: KeySpill;
   readonly #sampled = new BitSet();
+  /** For each key. */
   readonly #buckets: number;
   /** The hashes of the leftovers. It keeps most of the ids already joined off the disk. */
   readonly #filter: HashFilter;
-  /** The first message of leftovers that has not expired. */
-  #expiredBefore = Infinity;
-  /** What is still pending after this round. */
-  readonly #remains: { from: number; lowestRow: Record<Role, number> };
 
   constructor(
     private readonly ports: ReconcilePorts,
+    private readonly candidates: Candidates,
     private readonly expiredBeforeMs: number,
   ) {
-    const { scratch, slice } = ports;
+    const { scratch, keys } = ports;
+    const { count, joinedCount, grade } = candidates;
     this.#leftovers = byRole(() => new KeySpill(scratch));
     this.#joined = new KeySpill(scratch);
     this.#pairs = new KeySpill(scratch);
-    const { join, heads } = slice.checkpoint;
-    const pending = join.pending.count.leader + join.pending.count.follower;
-    this.#filter = new HashFilter(pending);
-    const passingFilter = heads.decisions.rows * this.#filter.passRate;
-    this.#buckets = Math.ceil((pending + passingFilter) / BUCKET_KEYS);
-    this.#remains = { from: heads.leftovers.next, lowestRow: { ...join.position } };
+    this.#filter = new HashFilter(count * keys.count, grade);
+    this.#buckets = Math.max(1, Math.ceil((count + joinedCount * this.#filter.passRate) / BUCKET_KEYS));
   }
 
-  async splitLeftovers(): Promise<void> {
-    if (this.#buckets === 0) return;
-    for await (const pending of pendingLeftovers(this.ports)) {
-      const { side, rows, ids, sequence, arrivedMs } = pending;
-      if (arrivedMs >= this.expiredBeforeMs) this.#expiredBefore = Math.min(this.#expiredBefore, sequence);
+  async split(): Promise<void> {
+    const { keys, each } = this.ports;
+    let hasAny = false;
+    for await (const pending of this.candidates.pending) {
+      const { side, rows, ids, sinceMs } = pending;
+      hasAny ||= rows.length > 0;
       for (const row of pending.sampled) this.#sampled.add(row);
-      this.#leftovers[side].add(
-        pending,
-        rows,
-        () => sequence,
-        (at) => {
-          const hash = hashAt(ids, at);
-          this.#filter.add(hash);
-          return this.#bucketOf(hash);
-        },
-      );
+      for (let key = 0; key < keys.count; key++) {
+        const hashes = hashesOf(keys.valuesOf(ids, key), rows);
+        for (let at = 0; at < hashes.length; at++) this.#filter.add(hashes[at]);
+        if (key === 0) this.#leftovers[side].add(pending, rows, sinceMs, (at) => this.#bucketOf(0, hashes[at]));
+      }
       await breathe();
     }
-  }
+    if (each || !hasAny) return;
 
-  async splitJoinedIds(): Promise<void> {
-    if (this.#buckets === 0) return;
-    const { decisions } = this.ports;
-    for await (const { message } of decisions.reader().retained(decisions.head.next)) {
-      const { block } = message;
-      if (!block?.ids) continue;
-      const ids = block.negatives ? pickBytes(block.ids, slotsOf(blockRowsOf(message), 1)) : block.ids;
-      this.#joined.add(
-        { ids, times: new BigInt64Array(ids.length) },
-        message.leader.joined,
-        () => 0,
-        (at) => {
-          const hash = hashAt(ids, at);
-          return this.#filter.mayHave(hash) ? this.#bucketOf(hash) : -1;
-        },
-      );
+    for await (const joined of this.candidates.joined(this.#filter)) {
+      const hashes = hashesOf(joined.ids, joined.rows);
+      const bucketOf = (at: number) => (this.#filter.mayHave(hashes[at]) ? this.#bucketOf(joined.key, hashes[at]) : -1);
+      this.#joined.add(joined, joined.rows, () => 0, bucketOf);
       await breathe();
     }
   }
 
   /** Duplicates are committed before any pair. Were it the other way, a crash could leave a repeat to be paired. */
-  async resolve(): Promise<void> {
-    for (let bucket = 0; bucket < this.#buckets; bucket++) {
+  async resolve(key: number): Promise<void> {
+    const { keys, each, horizonMs, slice } = this.ports;
+    // What blocks a leftover may have come a horizon after it, and be blocked in its turn on an earlier key.
+    const blockedBeforeMs = this.expiredBeforeMs - key * horizonMs;
+    for (let bucket = key * this.#buckets; bucket < (key + 1) * this.#buckets; bucket++) {
       const leftovers = byRole((role) => this.#leftovers[role].take(bucket));
-      const { pairs, duplicates, alone } = resolveLeftovers(leftovers, this.#joined.take(bucket).ids);
-      const negatives: number[] = [];
+      const contenders = byRole((role) => {
+        const { ids, times, rows, tags } = leftovers[role];
+        return { ids: keys.valuesOf(ids, key), times, rows, isUndecided: (at: number) => tags[at] === UNDECIDED };
+      });
+      const { pairs, duplicates, alone, blocked } = each
+        ? resolveEach(contenders)
+        : resolveFirst(contenders, this.#joined.take(bucket).ids);
+      this.#keepForBlocks(pairs);
+
       const verdicts = byRole((role) => {
-        const { rows, tags } = leftovers[role];
-        const unmatched: number[] = [];
+        const [{ tags }, { ids }] = [leftovers[role], contenders[role]];
+        for (const at of blocked[role]) if (tags[at] >= blockedBeforeMs) tags[at] = UNDECIDED;
         for (const at of alone[role]) {
-          if (tags[at] >= this.#expiredBefore) this.#keepPending(role, rows[at], tags[at]);
-          else if (role === 'leader' && this.#sampled.has(rows[at])) negatives.push(at);
-          else unmatched.push(rows[at]);
+          if (tags[at] >= this.expiredBeforeMs && ids.ends[at] > ids.start(at)) tags[at] = UNDECIDED;
         }
+        const unmatched = this.#passOn(role, leftovers[role], tags, alone[role].concat(blocked[role]), key + 1);
         return { unmatched, unmatchedReason: this.#reason, duplicates: duplicates[role] };
       });
-      this.#keepForBlocks(pairs);
-      if (negatives.length > 0) this.#keepForBlocks(asNegatives(leftovers.leader, negatives));
-      await this.ports.slice.commit((draft) => decideVerdicts(draft, 'reconciliation', verdicts));
+      await slice.commit((draft) => decideVerdicts(draft, 'reconciliation', verdicts));
       await breathe();
     }
   }
 
-  async cutBlocks(): Promise<void> {
+  async cutBlocks(key: number): Promise<void> {
     const cutter = new BlockCutter(this.ports.blockSize.rows, this.ports.blockSize.idBytes);
     const buckets = this.#pairs.buckets();
     for (const bucket of buckets) {
@@ -148,22 +168,38 @@ class Round {
       if (bucket === buckets.at(-1)) blocks.push(...cutter.cut());
       await this.ports.slice.commit((draft) => {
         for (const block of blocks.flatMap((each) => this.ports.large.split(each)))
-          decideBlock(draft, 'reconciliation', block, this.#reason);
+          decideBlock(draft, 'reconciliation', { ...block, key }, this.#reason);
       });
       await breathe();
     }
   }
 
-  close(): Promise<void> {
-    return this.ports.slice.commit(({ checkpoint }) => Object.assign(checkpoint.join.pending, this.#remains));
-  }
-
   release(): void {
-    for (const spill of [...ROLES.map((role) => this.#leftovers[role]), this.#joined, this.#pairs]) spill.close();
+    for (const spill of [...Object.values(this.#leftovers), this.#joined, this.#pairs]) spill.close();
   }
 
   get #reason(): UnmatchedReason {
     return this.expiredBeforeMs === Infinity ? 'absent' : 'horizon';
+  }
+
+  /** Hands some leftovers to the next key. @returns If there is none, the rows of those that are unmatched. */
+  #passOn(role: Role, leftovers: KeyedRows, tags: number[], left: number[], key: number): number[] {
+    const { keys } = this.ports;
+    if (key < keys.count) {
+      const [rest, rows] = [pickKeys(leftovers, left), left.map((at) => leftovers.rows[at])];
+      const hashes = hashesOf(keys.valuesOf(rest.ids, key), rows);
+      const tagOf = (at: number): number => tags[left[at]];
+      this.#leftovers[role].add(rest, rows, tagOf, (at) => this.#bucketOf(key, hashes[at]));
+      return [];
+    }
+    const [unmatched, negatives]: number[][] = [[], []];
+    for (const at of left) {
+      if (tags[at] >= this.expiredBeforeMs) continue;
+      if (role === 'leader' && this.#sampled.has(leftovers.rows[at])) negatives.push(at);
+      else unmatched.push(leftovers.rows[at]);
+    }
+    if (negatives.length > 0) this.#keepForBlocks(asNegatives(leftovers, negatives));
+    return unmatched;
   }
 
   #keepForBlocks(pairs: Pairs): void {
@@ -176,16 +212,7 @@ class Round {
     );
   }
 
-  #keepPending(role: Role, row: number, sequence: number): void {
-    this.#remains.from = Math.min(this.#remains.from, sequence);
-    this.#remains.lowestRow[role] = Math.min(this.#remains.lowestRow[role], row);
+  #bucketOf(key: number, hash: number): number {
+    return key * this.#buckets + Math.floor(((hash >>> 0) / 2 ** 32) * this.#buckets);
   }
-
-  #bucketOf(hash: number): number {
-    return Math.floor(((hash >>> 0) / 2 ** 32) * this.#buckets);
-  }
-}
-
-function hashAt(ids: ByteColumn, at: number): number {
-  return seededHash(ids.bytes, ids.start(at), ids.ends[at], 0);
 }

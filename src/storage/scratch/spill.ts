@@ -100,6 +100,29 @@ export class Spill {
     return whole;
   }
 
+  /** A copy of part of a bucket, which stays. */
+  read(number: number, from: number, to: number): ArrayBuffer {
+    const { memory, extents } = this.#buckets.get(number) ?? { extents: [] };
+    const part = new Uint8Array(to - from);
+    let start = 0;
+    for (let at = 0; at < extents.length; start += extents[at + 1], at += 2) {
+      const [first, end] = [Math.max(from, start), Math.min(to, start + extents[at + 1])];
+      const position = extents[at] + first - start;
+      if (first < end) this.#onDisk((file) => readSync(file, part, first - from, end - first, position));
+    }
+    if (to > start) {
+      if (!memory) throw new RangeError('It reads past the end of a bucket.');
+      part.set(memory.bytes.subarray(Math.max(0, from - start), to - start), Math.max(0, start - from));
+    }
+    return part.buffer;
+  }
+
+  /** Removes a bucket unread. What it has on disk stays there until the spill is closed. */
+  drop(number: number): void {
+    this.#buckets.delete(number);
+    this.#last = undefined;
+  }
+
   flush(): void {
     const start = this.#fileBytes;
     const pieces: Buffer[] = [];
