@@ -10,6 +10,7 @@ import { exporting } from './measures/export.ts';
 import { files } from './measures/files.ts';
 import { latency } from './measures/latency.ts';
 import { help, idle } from './measures/overheads.ts';
+import { rounds } from './measures/rounds.ts';
 import { shuffled } from './measures/shuffled.ts';
 import { floor, memory, packed, scale, single } from './measures/throughput.ts';
 import type { Verdict } from './measures/verdict.ts';
@@ -20,7 +21,7 @@ import { Rig } from './rig/rig.ts';
 type Measure = (rig: Rig) => Promise<Verdict[]>;
 
 const USUAL = { packed, floor, single, memory, files, scale, latency, idle, help, shuffled };
-const MEASURES = new Map<string, Measure>(Object.entries({ ...USUAL, backlog, export: exporting }));
+const MEASURES = new Map<string, Measure>(Object.entries({ ...USUAL, backlog, rounds, export: exporting }));
 const QUICK = { records: 200_000, watchSeconds: 3 };
 const FULL = { records: 2_000_000, watchSeconds: 8 };
 
@@ -29,7 +30,7 @@ const flags = new Command('npm run bench --')
   .option('--json', 'print JSON, not Markdown')
   .option(
     '--only <measures>',
-    `some of ${[...MEASURES.keys()].join(', ')} (default: all but backlog and export)`,
+    `some of ${[...MEASURES.keys()].join(', ')} (default: all but backlog, rounds and export)`,
     measureNames,
   )
   .option('--records <n>', 'for each party: a multiple of 1000', recordCount)

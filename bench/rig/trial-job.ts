@@ -74,7 +74,8 @@ export async function removeTopicsOf(log: Log, name: string): Promise<void> {
 /** Everything that has been committed, a page at a time. */
 export async function* pagesOf(log: Log, places: readonly At[]): AsyncGenerator<readonly Entry[]> {
   for (const at of places) {
-    for (let from = 0, { end } = await log.bounds(at); from < end; ) {
+    const { start, end } = await log.bounds(at);
+    for (let from = start; from < end; ) {
       const { entries, next } = await log.read(at, from, { waitMs: 500 });
       yield entries;
       from = next;

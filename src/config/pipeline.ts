@@ -116,6 +116,13 @@ function findConflict(spec: CheckedSpec): string | undefined {
   if (minMatchingWindow > maxMatchingWindow) {
     return `join.minMatchingWindow (${minMatchingWindow}) is above join.maxMatchingWindow (${maxMatchingWindow})`;
   }
+  const { duplicates, reconcile, on, maxConversionDelay } = spec.join;
+  if (duplicates === 'each' && (on ?? maxConversionDelay)) {
+    return `join.duplicates: each counts the records of an id, so it cannot go with join.${on ? 'on' : 'maxConversionDelay'}`;
+  }
+  if (duplicates === 'each' && !reconcile) {
+    return 'join.duplicates: each needs join.reconcile, or a record that the window misses would shift all later pairs of its id';
+  }
   const privateOnly = (['timeGranularity', 'maxEvaluations'] as const).find((key) => spec.leader?.[key] !== undefined);
   if (privateOnly && !spec.join.private) return `leader.${privateOnly} protects nothing unless join.private is true`;
   const roles = ROLES.filter((role) => spec[role]);

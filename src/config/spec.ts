@@ -55,7 +55,7 @@ const join = z.strictObject({
   reconcile: onOff.default(true),
   reconcileEvery: duration.prefault('1h'),
   reconcileHorizon: duration.prefault('7d'),
-  duplicates: oneOf(['first', 'all']).default('first'),
+  duplicates: oneOf(['first', 'each', 'all']).default('first'),
   on: expression.optional(),
   maxConversionDelay: delay.optional(),
   partitionBy: text.optional(),

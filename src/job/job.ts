@@ -137,6 +137,7 @@ export class Job extends JobLog {
       blockFormatOf(this.party).feature ?? [],
       this.party.rowsTopic ? 'rowsTopic' : [],
       this.settings.join.on ? 'fractionalTimes' : [],
+      this.settings.join.duplicates === 'each' ? 'eachDuplicate' : [],
       this.settings.join.normalizeIds.includes('phone') ? 'phoneIds' : [],
     ].flat();
     await this.ledger.settle(

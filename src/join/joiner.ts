@@ -53,6 +53,8 @@ export interface Moment {
   readonly nowMs: number;
   /** Whatever reached either party's log before this is known of. It stands still in an outage. */
   readonly completeMs: number;
+  /** The same, where the other party has confirmed that it is not just down or behind. 0 if it never has. */
+  readonly confirmedMs?: number;
   /** The sides that are known to have more rows than have been fed. */
   readonly behind: Record<Role, boolean>;
 }
@@ -88,13 +90,16 @@ export interface Joiner<Snapshot = unknown> {
   held(role: Role): number;
   /** How many unmatched rows a side may hold at present, where that is limited. */
   window?(role: Role): number;
+  /** The lowest row that is held or unread, for a joiner that has no clock to give up on it by. */
+  oldest?(role: Role): number;
+
   /** The hashes of the held rows' ids, on both sides. */
   heldHashes?(): number[];
   /**
-   * Makes the held rows with certain hashes leftovers now. Only a joiner that has this has its leftovers
+   * Makes some of the held rows leftovers now. Only a joiner that has this has its leftovers
    * reconciled: those of any other are unmatched for good.
    */
-  release?(isWanted: (hash: number) => boolean): void;
+  release?(isWanted: (hash: number, role: Role, row: number) => boolean): void;
   /** Why a row that it gives up on for good is unmatched. */
   unmatchedReason(hasOtherSideEnded: boolean): UnmatchedReason;
   /** Plain JSON without ids. Call it right after `take`, and persist it together with that outcome. */

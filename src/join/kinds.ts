@@ -4,6 +4,7 @@ import type { Joiner } from './joiner.ts';
 import type { BitSet } from './structures/bit-set.ts';
 import type { SortedStore } from './structures/sorted-store.ts';
 import { WindowJoiner, windowSnapshot } from './window/joiner.ts';
+import type { LeftoverHashes } from './window/leftover-hashes.ts';
 import type { WindowOptions } from './window/options.ts';
 
 /** What a pipeline says about how to match. */
@@ -18,13 +19,16 @@ export interface Grounds {
   readonly snapshot: unknown;
   /** The rows that are in a pair already. Only a joiner that can pair a row again asks. */
   readonly recallPaired: () => Promise<Record<Role, BitSet>>;
+  /** Where an id's nth row joins the other side's nth. */
+  readonly leftovers?: LeftoverHashes;
   /** Working space on disk. It goes when the joiner does. */
   readonly openStore: () => SortedStore;
 }
 
 /** The joiner that the rules ask for. This is the one place that knows the kinds. */
 export async function makeJoiner({ window, attribution }: MatchRules, grounds: Grounds): Promise<Joiner> {
-  if (!attribution) return new WindowJoiner(window, windowSnapshot.optional().parse(grounds.snapshot));
+  if (!attribution)
+    return new WindowJoiner(window, windowSnapshot.optional().parse(grounds.snapshot), grounds.leftovers);
   const snapshot = attributionSnapshot.optional().parse(grounds.snapshot);
   const paired = await grounds.recallPaired();
   return new AttributionJoiner(attribution, grounds.openStore(), snapshot && { snapshot, paired });

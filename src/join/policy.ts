@@ -1,5 +1,6 @@
 import { concatKeys } from '../base/batch.ts';
 import { byRole, peerOf, ROLES, type Role } from '../base/roles.ts';
+import { Arrivals } from './arrivals.ts';
 import { inLeaderOrder } from './block-cutter.ts';
 import type { Fed, Joiner, Outcome, Pairs, Supply } from './joiner.ts';
 import type { NegativeSample } from './negatives.ts';
@@ -17,6 +18,8 @@ export interface PolicyOptions {
   readonly block: { readonly rows: number; readonly intervalMs: number };
   /** None where what the joiner gives up on is unmatched for good. */
   readonly rounds?: { readonly everyMs: number; readonly horizonMs: number };
+  /** A row that has waited this long leaves the window, however quiet the streams. */
+  readonly horizonMs?: number;
   /** Picks the negatives among the leader's rows that are unmatched for good. */
   readonly negatives?: NegativeSample;
 }
@@ -26,6 +29,8 @@ export interface Situation {
   readonly nowMs: number;
   /** Whatever reached either party's log before this is known of. It stands still in an outage. */
   readonly completeMs: number;
+  /** The same, where the other party has confirmed that it is not just down or behind. 0 if it never has. */
+  readonly confirmedMs?: number;
   /** How many rows each side is known to have, fed or not, and whether that is all. */
   readonly known: Record<Role, { readonly rows: number; readonly ended: boolean }>;
   /** How many leftovers await a round. */
@@ -51,11 +56,16 @@ export type Errand =
   /** Join the pending leftovers. Those that arrived before this time and find no partner are unmatched. */
   | { readonly kind: 'reconcile'; readonly expiredBeforeMs: number };
 
+export interface Verdicts extends Omit<Outcome, 'pairs'> {
+  /** For a side whose leftovers have waited since before they left the window: when the last of them arrived. */
+  readonly sinceMs?: Record<Role, number | undefined>;
+}
+
 /** All that has been decided since the last result. It is to be made durable together with the joiner's snapshot. */
 export interface Matched {
   /** The rows for blocks, negatives among them. */
   readonly pairs: readonly Pairs[];
-  readonly verdicts: readonly Omit<Outcome, 'pairs'>[];
+  readonly verdicts: readonly Verdicts[];
   /** The open block ends here, full or not. */
   readonly cut: boolean;
   readonly state: PolicyState;
@@ -77,9 +87,15 @@ export interface Ready {
 interface Supplier {
   /** When it was last fed. None until the step after that. */
   fedMs: number | undefined;
-  /** Its last batch said that more would follow. */
-  hasMore: boolean;
+  /** Its last batch said that more would follow, and arrived at this time. */
+  promisedMs: number | undefined;
   hasEnded: boolean;
+}
+
+/** The rows below `before` are past the horizon. They leave the window once it has read all that was `known` then. */
+interface Overdue {
+  readonly before: Record<Role, number>;
+  readonly known: Record<Role, number>;
 }
 
 type Step = (now: Situation) => Ready;
@@ -89,7 +105,7 @@ type Step = (now: Situation) => Ready;
  * A state machine with no I/O: `feed` it, `step` it, and do what it returns.
  */
 export class JoinPolicy {
-  readonly #sides = byRole((): Supplier => ({ fedMs: undefined, hasMore: false, hasEnded: false }));
+  readonly #sides = byRole((): Supplier => ({ fedMs: undefined, promisedMs: undefined, hasEnded: false }));
   /** The steps that must come next, in a round or at the end. */
   #agenda: Step[] = [];
   #mark: PolicyState['mark'];
@@ -97,9 +113,11 @@ export class JoinPolicy {
   #open: PolicyState['open'];
 
   #pairs: Pairs[] = [];
-  #verdicts: Omit<Outcome, 'pairs'>[] = [];
+  #verdicts: Verdicts[] = [];
   #verdictRows = 0;
   #hasFullBlock = false;
+  readonly #arrivals: Arrivals | undefined;
+  #overdue: Overdue | undefined;
   /** As of the last result. */
   #last: { atMs: number | undefined; position: number; waiting: PolicyState['waiting'] };
 
@@ -108,6 +126,7 @@ export class JoinPolicy {
     private readonly options: PolicyOptions,
     saved: PolicyState = { open: { rows: 0, sinceMs: Infinity } },
   ) {
+    if (joiner.oldest && options.horizonMs !== undefined) this.#arrivals = new Arrivals(options.horizonMs);
     [this.#mark, this.#waiting, this.#open] = [saved.mark, saved.waiting, saved.open];
     this.#last = { atMs: undefined, position: this.#position, waiting: saved.waiting };
   }
@@ -116,7 +135,9 @@ export class JoinPolicy {
   feed(role: Role, batch: Fed): void {
     if (role === 'leader') this.options.negatives?.observe(this.joiner.nextRow(role), batch);
     this.joiner.feed(role, batch);
-    Object.assign(this.#sides[role], { fedMs: undefined, hasMore: batch.attributes?.more ?? false });
+    const { attributes, arrivedMs = Infinity } = batch;
+    this.#arrivals?.note(role, this.joiner.nextRow(role), arrivedMs);
+    Object.assign(this.#sides[role], { fedMs: undefined, promisedMs: attributes?.more ? arrivedMs : undefined });
   }
 
   end(role: Role): void {
@@ -133,15 +154,16 @@ export class JoinPolicy {
 
   #match(now: Situation): Ready {
     const { joiner } = this;
-    const { nowMs, completeMs } = now;
+    const { nowMs, completeMs, confirmedMs = 0 } = now;
     const roundAtMs = now.isLoading ? Math.max(this.#roundAtMs, nowMs + LOOK_AGAIN_MS) : this.#roundAtMs;
     const isRoundDue = nowMs >= roundAtMs;
     const mustDrain = (): boolean => isRoundDue && ROLES.some((role) => this.#mustDrain(role, now));
+    if (!joiner.restoring) this.#overdue ??= this.#findOverdue(now);
     // The side that is to be drained can be the one waited for: the joiner looks ahead in it before it reads.
-    const lull: Supply = mustDrain() ? 'ignored' : 'silent';
+    const lull: Supply = mustDrain() || this.#overdue ? 'ignored' : 'silent';
     const supply = byRole((role) => (nowMs < this.#silentFromMs(role, now) ? 'flowing' : lull));
-    const behind = byRole((role) => this.#isComing(role, now) || this.#isPromised(role));
-    const read = joiner.advance(supply, { nowMs, completeMs, behind });
+    const behind = byRole((role) => this.#isComing(role, now) || this.#isPromised(role, confirmedMs));
+    const read = joiner.advance(supply, { nowMs, completeMs, confirmedMs, behind });
     if (joiner.done) return this.#finish(now);
 
     const silences = ROLES.map((role) => this.#silentFromMs(role, now));
@@ -149,12 +171,15 @@ export class JoinPolicy {
     if (joiner.restoring) return { read, wakeAtMs: Math.min(firstAfterNow(...silences), joiner.wakeAtMs) };
 
     this.#collect(nowMs);
+    if (this.#releaseOverdue(nowMs)) return this.#match(now);
     const isIdle = !read.some((role) => this.#isComing(role, now));
     this.#noteWaiting(isIdle ? read : [], nowMs);
     if (isRoundDue && !mustDrain()) return this.#beginRound(now);
     if (nowMs >= this.#resultAtMs(isIdle, nowMs)) return { ...this.#result(now), read };
     const deadline = firstAfterNow(...silences, this.#cutAtMs, this.#resultAtMs(isIdle, nowMs), roundAtMs);
-    return { read, wakeAtMs: Math.min(deadline, joiner.wakeAtMs) };
+    const isAnyPromised = ROLES.some((role) => this.#isPromised(role, confirmedMs));
+    const lookMs = Math.max(isAnyPromised ? 0 : (this.#arrivals?.dueMs ?? Infinity), nowMs + LOOK_AGAIN_MS);
+    return { read, wakeAtMs: Math.min(deadline, lookMs, joiner.wakeAtMs) };
   }
 
   /** Rows of this side are on their way, or the news that there are no more. */
@@ -163,8 +188,24 @@ export class JoinPolicy {
   }
 
   /** The party has said that it has more rows, though they have not come this far. */
-  #isPromised(role: Role): boolean {
-    return this.#sides[role].hasMore && !this.#sides[role].hasEnded;
+  #isPromised(role: Role, confirmedMs: number): boolean {
+    const { promisedMs, hasEnded } = this.#sides[role];
+    return promisedMs !== undefined && promisedMs >= confirmedMs && !hasEnded;
+  }
+
+  #findOverdue({ confirmedMs = 0, known }: Situation): Overdue | undefined {
+    const before = this.#arrivals?.overdue((role) => this.joiner.oldest?.(role) ?? 0, confirmedMs);
+    return before && { before, known: byRole((role) => known[role].rows) };
+  }
+
+  /** @returns Whether it was their time. */
+  #releaseOverdue(nowMs: number): boolean {
+    const overdue = this.#overdue;
+    if (!overdue || ROLES.some((role) => this.joiner.position(role) < overdue.known[role])) return false;
+    this.joiner.release?.((_, role, row) => row < overdue.before[role]);
+    this.#collect(nowMs);
+    this.#overdue = undefined;
+    return true;
   }
 
   #silentFromMs(role: Role, now: Situation): number {
@@ -190,8 +231,13 @@ export class JoinPolicy {
       this.#pairs.push(pairs);
     }
     const verdicts = ROLES.reduce((sum, role) => sum + leftovers[role].rows.length + duplicates[role].length, 0);
+    const sinceMs = this.#overdue && byRole((role) => this.#arrivals?.lastOf(role, leftovers[role].rows));
     if (verdicts > 0)
-      this.#verdicts.push({ leftovers: { ...leftovers, ...(sorted && { leader: sorted.others }) }, duplicates });
+      this.#verdicts.push({
+        leftovers: { ...leftovers, ...(sorted && { leader: sorted.others }) },
+        duplicates,
+        sinceMs,
+      });
     this.#verdictRows += verdicts;
   }
 
@@ -242,7 +288,8 @@ export class JoinPolicy {
   /** A leftover's partner may be held in the window, and its twin may be in the open block. The round must see both. */
   #beginRound(begun: Situation): Ready {
     const close: Step = (now) => {
-      this.#mark = markOf(now);
+      // A new owner knows of no such time at first.
+      this.#mark = { ...markOf(now), completeMs: Math.max(now.completeMs, this.#mark?.completeMs ?? 0) };
       return this.#result(now, { closes: 'round' });
     };
     // Time only counts against a leftover while everything that arrived has been joined, so an outage expires none.

@@ -98,7 +98,14 @@ const hello = z.object({
 export type Hello = z.output<typeof hello>;
 
 const counters = z.record(z.string(), uint64);
-const progress = z.object({ wanted: counters, resends: counters, staged: uint64, ready: z.boolean() });
+const progress = z.object({
+  wanted: counters,
+  resends: counters,
+  staged: uint64,
+  ready: z.boolean(),
+  calledMs: uint64.optional(),
+  rowsAtCall: uint64.optional(),
+});
 export type Progress = z.output<typeof progress>;
 
 const status = z.object({

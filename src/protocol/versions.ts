@@ -39,6 +39,7 @@ export const PROTOCOLS: readonly number[] = [1];
  * changes what the join means, so it is in force only if both parties' jobs began with it.
  */
 const FEATURES: Readonly<Record<string, 'home' | 'both' | 'agreed'>> = {
+  eachDuplicate: 'both',
   fractionalTimes: 'agreed',
   heartbeats: 'home',
   lateTypes: 'home',
@@ -46,6 +47,8 @@ const FEATURES: Readonly<Record<string, 'home' | 'both' | 'agreed'>> = {
   phoneIds: 'both',
   parts: 'home',
   revisions: 'home',
+  /** No job needs it. It tells the follower that the leader will answer. */
+  rollCall: 'both',
   rowsTopic: 'home',
   sourceTopic: 'home',
   topicPeriods: 'home',

@@ -37,6 +37,7 @@ import type { ScanPorts } from '../stages/scan/scan.ts';
 import { stagingFolder } from '../storage/blocks/names.ts';
 import type { Scratch } from '../storage/scratch/spill.ts';
 import type { WorkerMemory } from './memory.ts';
+import { takeIn } from './take-in.ts';
 
 /** Hands each stage of a partition what it uses, and joins one stage's news to the next one's input. */
 export class Ports {
@@ -45,6 +46,8 @@ export class Ports {
   /** The last time at which all that had reached the raw topic, and the exchange, had been taken in. */
   readonly scannedMs = new BehaviorSubject(0);
   readonly #receivedMs = new BehaviorSubject(0);
+  /** The last roll call that both parties' input has reached the join for. */
+  #confirmedMs = 0;
   readonly #staged: BehaviorSubject<number>;
   readonly #cache: RowCache;
   readonly #dropped = new Set<string>();
@@ -119,6 +122,12 @@ export class Ports {
       dumped,
       peer,
       caughtUp: this.#receivedMs,
+      rollCall: {
+        takeIn: takeIn(job, partition),
+        withinMs: Math.min(job.settings.join.reconcileEvery, job.settings.join.reconcileHorizon),
+        joinedHead: (side) => partition.journals[joinedFrom(side, job.shape)].head$,
+        confirm: (atMs) => (this.#confirmedMs = atMs),
+      },
       logger,
     };
   }
@@ -134,15 +143,20 @@ export class Ports {
       leftovers: journals.leftovers,
       loadSaved: () => loadSavedJoin(job, partition.index, true),
       comparesFractions: (signal) => job.ledger.isShared('fractionalTimes', signal),
-      completeMs: () => Math.min(this.scannedMs.value, this.#receivedMs.value),
-      rules: { window: join, attribution: attributionOptionsOf(job.settings) },
+      // A leader on release 0.1.0 answers no roll call, so an empty exchange has to do.
+      completeMs: () =>
+        this.#confirmedMs > 0 || job.ledger.facts.met?.features?.includes('rollCall')
+          ? this.#confirmedMs
+          : Math.min(this.scannedMs.value, this.#receivedMs.value),
+      confirmedMs: () => this.#confirmedMs,
+      rules: { window: join, attribution: join.duplicates === 'each' ? undefined : attributionOptionsOf(job.settings) },
       blockSize: { rows: blocks.size, idBytes: MAX_BLOCK_ID_BYTES },
       large: new LargeRows(blockBytesFor(blocks.size)),
       blockIntervalMs: blocks.interval,
       rounds: join.reconcile ? { everyMs: join.reconcileEvery, horizonMs: join.reconcileHorizon } : undefined,
       horizonMs: join.reconcileHorizon,
       keys: ONE_KEY,
-      each: false,
+      each: join.duplicates === 'each',
       negatives: join.negatives && new NegativeSample(join.negatives, cellsOf(join).leader),
       scratch: this.memory.scratch,
     };

@@ -7,14 +7,15 @@ import { keysOf } from './drive.ts';
 
 /**
  * Each line has the form `time command -> what the policy then returns`, with `|` between results. `leader a b` feeds
- * ids, `end` ends both sides, and `wait` only lets time pass. Blocks have 2 rows and an interval of 5000, a side is
+ * ids, `end` ends both sides, `confirm` is a roll call, and `wait` only lets time pass. Blocks have 2 rows and an interval of 5000, a side is
  * silent after 100, and other news can wait for 1000.
  */
-function play(transcript, rounds?) {
+function play(transcript, rounds?, horizonMs?) {
   const lines = transcript.trim().split(/\s*\n\s*/);
   const joiner = new WindowJoiner({ minMatchingWindow: 2, maxMatchingWindow: 2 });
-  const policy = new JoinPolicy(joiner, { ...POLICY_OPTIONS, rounds });
+  const policy = new JoinPolicy(joiner, { ...POLICY_OPTIONS, rounds, horizonMs });
   const [known, pending] = [byRole(() => ({ rows: 0, ended: false })), byRole(() => 0)];
+  let confirmedMs = 0;
 
   function describeResult({ pairs, verdicts, cut, errand, closes, state }) {
     const left = verdicts.flatMap(({ leftovers }) => Object.entries<any>(leftovers));
@@ -37,13 +38,15 @@ function play(transcript, rounds?) {
         known[role].ended = true;
         policy.end(role);
       }
+    } else if (verb === 'confirm') {
+      confirmedMs = Number(time);
     } else if (verb !== 'wait') {
-      policy.feed(verb, keysOf(ids.map((id) => ({ id }))));
+      policy.feed(verb, { ...keysOf(ids.map((id) => ({ id }))), arrivedMs: Number(time) });
       known[verb].rows += ids.length;
     }
     const said: string[] = [];
     for (const nowMs = Number(time); ; ) {
-      const { matched, wakeAtMs, isDone } = policy.step({ nowMs, completeMs: nowMs, known, pending });
+      const { matched, wakeAtMs, isDone } = policy.step({ nowMs, completeMs: nowMs, confirmedMs, known, pending });
       if (!matched) return `${command} -> ${[...said, isDone ? 'done' : `wake at ${wakeAtMs}`].join(' | ')}`;
       said.push(describeResult(matched));
     }
@@ -101,4 +104,17 @@ test('a round with no leftovers reconciles nothing', () =>
     60000 wait -> cut, release | round closes | wake at 120000
   `,
     ROUNDS,
+  ));
+
+test('rows leave a quiet window at the horizon, but only once the other party has answered since', () =>
+  play(
+    `
+    0 leader a -> wake at 100
+    5000 follower x -> waits for leader and follower | wake at 5100
+    11000 wait -> wake at 12000
+    12000 confirm -> leftover a | wake at 15000
+    16000 confirm -> leftover x | wake at Infinity
+  `,
+    undefined,
+    10_000,
   ));

@@ -4,6 +4,7 @@ const START_MS = Date.UTC(2024, 0, 1);
 
 /**
  * Runs `main` in simulated time: whenever nothing else can happen, the clock jumps to the next timer.
+ * `main` gets a function that moves the clock on at once, as if every machine had slept. The limit then counts anew.
  * The fake timers of test libraries wait a real millisecond at each, which thousands of seeds cannot afford.
  */
 export async function inSimulatedTime(limitMs, main) {
@@ -30,12 +31,16 @@ export async function inSimulatedTime(limitMs, main) {
 
   try {
     let isOver = false;
-    const result = main();
+    let lastMs = START_MS + limitMs;
+    const result = main((ms) => {
+      nowMs += ms;
+      lastMs = nowMs + limitMs;
+    });
     result.catch(() => {}).finally(() => (isOver = true));
     for (await nextTurn(); !isOver; await nextTurn()) {
       const timer = timers.shift();
-      if (!timer || timer.dueMs > START_MS + limitMs) throw new Error('The job is stuck.');
-      nowMs = timer.dueMs;
+      if (!timer || timer.dueMs > lastMs) throw new Error('The job is stuck.');
+      nowMs = Math.max(nowMs, timer.dueMs);
       if (timer.repeats) schedule(timer);
       timer.run();
     }

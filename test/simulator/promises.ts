@@ -13,6 +13,8 @@ import { checkTracking } from './tracking.ts';
 export class Witness {
   readonly violations: string[] = [];
   readonly states = byRole((): string[] => []);
+  /** When the follower's latest round of reconciliation ended. */
+  roundMs = 0;
   readonly #partitions = byRole(() => new Map());
 
   constructor(private readonly parties) {
@@ -33,6 +35,15 @@ export class Witness {
   /** The pairs that a party has announced so far. */
   pairs(role) {
     return [...this.#partitions[role].values()].reduce((sum, { pairs }) => sum + pairs, 0);
+  }
+
+  /** The records that a party has read so far, and those of them that have no verdict. */
+  read(role) {
+    return [...this.#partitions[role].values()].reduce((sum, { counts }) => sum + (counts.read ?? 0), 0);
+  }
+
+  pending(role) {
+    return [...this.#partitions[role].values()].reduce((sum, { pending = 0 }) => sum + pending, 0);
   }
 
   committed(writes) {
@@ -64,7 +75,8 @@ export class Witness {
     this.#require(pending >= 0, 'more records are settled than were read');
     this.#require(checkpoint.dump.pairs === seen.pairs, 'a checkpoint disagrees with the blocks announced');
     for (const name in counts) this.#require(counts[name] >= (seen.counts[name] ?? 0), `${name} went down`);
-    seen.counts = counts;
+    this.roundMs = Math.max(this.roundMs, checkpoint.join.mark?.atMs ?? 0);
+    Object.assign(seen, { counts, pending });
   }
 
   #require(holds, violation) {

@@ -50,12 +50,15 @@ const INPUT = { topic: 'input', partition: 0 };
  * - `records`: for each role, the objects to produce, in order, with a Buffer for a record that is to be rejected;
  * - `check({ rows, metas, counts, totals, exchange })`: holds the result against a naive join;
  * - `pairsBeforeFinish`, optionally: how many pairs must appear while the job is still open;
+ * - `settlesBeforeFinish`, optionally: every record must get its verdict while the job is still open;
+ * - `absence`, optionally: the `role` whose workers are down while all the input comes, and for `ms` after;
+ * - `days`, in place of `records`: those of each day, with `afterDay(world)`;
  * - `surroundings`, optionally: more for each `Job`;
  * - `hasSourceTopic`, optionally: the workers take the records in themselves, from several partitions;
  * - `losesHomeTopic`, optionally: one is deleted, and the run has to end in an error that names it.
  */
 export function simulate(seed, scenario) {
-  return inSimulatedTime(30 * 60_000, () => new World(seed, scenario).run()).catch((error) => {
+  return inSimulatedTime(30 * 60_000, (skip) => new World(seed, scenario, skip).run()).catch((error) => {
     error.message = `Seed ${seed}: ${error.message}`;
     throw error;
   });
@@ -81,8 +84,14 @@ class World {
   #started = 0;
   #isOver = false;
   #lost;
+  #absent;
+  #mostFaults = MOST_FAULTS;
 
-  constructor(seed, scenario) {
+  constructor(
+    seed,
+    scenario,
+    private readonly skip,
+  ) {
     const newLog = (name) => (seed % 20 === 7 ? inParts(new MemoryLog(name)) : new MemoryLog(name));
     this.exchange = newLog('exchange');
     this.parties = byRole((role) => ({ log: newLog(role), exchange: this.exchange, store: new MemoryStore() }));
@@ -104,7 +113,7 @@ class World {
     const isHarmless = ['delay', 'repeated message', 'election'].includes(fault);
     if (this.random() >= ODDS[fault] * this.#weights[fault]) return false;
     if (isHarmless) return true;
-    return this.faults.length < MOST_FAULTS && this.faults.push(fault) > 0;
+    return this.faults.length < this.#mostFaults && this.faults.push(fault) > 0;
   }
 
   isDown(target) {
@@ -117,7 +126,7 @@ class World {
 
   async run() {
     const workers = ROLES.flatMap((role) => range(0, 1 + this.#below(2)).map(() => this.#work(role)));
-    const producers = Promise.all(ROLES.map((role) => this.#produce(role)));
+    const producers = this.#input();
     try {
       void this.#weather();
       await Promise.all([...workers, this.#finish(producers)]);
@@ -138,9 +147,10 @@ class World {
   }
 
   /** Runs a command again and again, as a supervisor would, until it succeeds. */
-  async #supervise(role, command) {
+  async #supervise(role, command, isWorker = false) {
     while (!this.#isOver) {
-      const process = new Process(this);
+      while (isWorker && this.#absent === role) await sleep(500);
+      const process = Object.assign(new Process(this), { worksFor: isWorker && role });
       const surroundings = { ...process.surroundings(this.parties[role]), ...this.plan.surroundings };
       this.#processes.add(process);
       try {
@@ -158,19 +168,48 @@ class World {
 
   async #work(role) {
     await sleep(this.random() ** 4 * 8000);
-    await this.#supervise(role, (job, signal) => {
-      // Any of them may be too small for anything, or for more than a little.
-      const sized = ([kind, bytes]) => [kind, [0, 400, bytes, bytes][this.#below(4)]];
-      const memory = new WorkerMemory(Object.fromEntries(Object.entries(WORKER_MEMORY).map(sized)));
-      return new Worker(job, { name: `worker-${this.#started++}`, signal, memory }).run();
-    });
+    await this.#supervise(
+      role,
+      (job, signal) => {
+        // Any of them may be too small for anything, or for more than a little.
+        const sized = ([kind, bytes]) => [kind, [0, 400, bytes, bytes][this.#below(4)]];
+        const memory = new WorkerMemory(Object.fromEntries(Object.entries(WORKER_MEMORY).map(sized)));
+        return new Worker(job, { name: `worker-${this.#started++}`, signal, memory }).run();
+      },
+      true,
+    );
   }
 
-  async #produce(role) {
+  async #input() {
+    const { records, days, absence } = this.plan;
+    const partitions = this.plan.hasSourceTopic ? 3 : 1;
+    for (const role of ROLES) await this.parties[role].log.createTopics([{ name: INPUT.topic, partitions }]);
+    if (absence) {
+      while (ROLES.some((role) => !this.witness.states[role].includes('Processing'))) await sleep(250);
+      this.#absent = absence.role;
+      for (const process of this.#processes) if (process.worksFor === absence.role) process.kill();
+    }
+    for (const day of days ?? [records]) {
+      await Promise.all(ROLES.map((role) => this.#produce(role, day[role])));
+      if (days) await this.#endDay();
+    }
+    if (absence) await sleep(absence.ms);
+    this.#absent = undefined;
+  }
+
+  /** It waits for a round, so that the job has had a turn each day, whatever has struck. */
+  async #endDay() {
+    await this.plan.afterDay(this);
+    this.#mostFaults = this.faults.length + 2;
+    this.skip(86_400_000);
+    for (const sinceMs = Date.now(); this.witness.roundMs < sinceMs; ) await sleep(250);
+    await sleep(1500);
+  }
+
+  async #produce(role, records) {
     const { log } = this.parties[role];
     const partitions = this.plan.hasSourceTopic ? 3 : 1;
-    await log.createTopics([{ name: INPUT.topic, partitions }]);
-    const rest = [...this.plan.records[role]];
+    const rest = [...records];
     while (rest.length > 0) {
       const values = rest
         .splice(0, 1 + this.#below(40))
@@ -190,6 +229,9 @@ class World {
   async #finish(producers) {
     await producers;
     while (ROLES.some((role) => this.witness.pairs(role) < (this.plan.pairsBeforeFinish ?? 0))) await sleep(250);
+    const isSettled = (role) =>
+      this.witness.read(role) === this.plan.records[role].length && !this.witness.pending(role);
+    while (this.plan.settlesBeforeFinish && !ROLES.every(isSettled)) await sleep(250);
     const finish = async (role) => {
       await sleep(this.random() ** 2 * 3000);
       await this.#supervise(role, finishInput);

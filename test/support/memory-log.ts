@@ -103,6 +103,12 @@ export class MemoryLog implements Log {
     if (partition) partition.lag = { end: partition.end - behind, untilMs: Date.now() + forMs };
   }
 
+  /** What the topics with certain names hold. */
+  bytesIn(names: RegExp): number {
+    const partitions = [...this.#contents.topics].flatMap(([name, own]) => (names.test(name) ? own : []));
+    return partitions.flatMap(({ entries }) => entries).reduce((sum, entry) => sum + sizeOf(entry), 0);
+  }
+
   async bounds(at: At): Promise<Bounds> {
     const { start, end } = this.#partition(at);
     return { start, end };

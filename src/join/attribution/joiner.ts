@@ -121,7 +121,8 @@ export class AttributionJoiner implements Joiner<AttributionSnapshot> {
       return [];
     }
     if (this.restoring) return ROLES.filter((role) => this.#sides[role].restoring);
-    return this.#awaitsLeader(moment) ? ['leader'] : ROLES.filter((role) => !this.#sides[role].ended);
+    const hasEnough = moment.behind.leader || this.#sides.follower.hasUnread;
+    return this.#awaitsLeader(moment) && hasEnough ? ['leader'] : ROLES.filter((role) => !this.#sides[role].ended);
   }
 
   take(): Outcome {
@@ -164,7 +165,7 @@ export class AttributionJoiner implements Joiner<AttributionSnapshot> {
     if (this.restoring) return this.#reopen(leader) || this.#reopen(follower);
     if (this.#search) return this.#searchOn(this.#search);
     if (leader.hasUnread) return this.#read(leader);
-    if (this.#awaitsLeader(moment)) return false;
+    if (this.#awaitsLeader(moment)) return this.#giveUpUnread(moment);
     this.#tick(leader, moment);
     if (follower.hasUnread) return this.#read(follower);
     if (!moment.behind.follower) this.#tick(follower, moment);
@@ -175,6 +176,20 @@ export class AttributionJoiner implements Joiner<AttributionSnapshot> {
   #awaitsLeader({ behind }: Moment): boolean {
     const { leader } = this.#sides;
     return !leader.ended && (behind.leader || leader.position === 0);
+  }
+
+  /** A partition may never get an impression. Its conversions still end with their lifetime. */
+  #giveUpUnread({ nowMs, confirmedMs = 0, behind }: Moment): boolean {
+    const { follower } = this.#sides;
+    const expiresMs = follower.unreadSinceMs + this.options.lifetimeMs;
+    if (behind.leader || confirmedMs <= expiresMs) {
+      this.#wakeBy(Math.max(expiresMs, nowMs + EXPIRY_PRECISION_MS));
+      return false;
+    }
+    this.#unmatched.follower.push(follower.read());
+    // This moves the side's start past the row.
+    follower.oldest();
+    return true;
   }
 
   #tick({ watermark }: OpenSide, { nowMs }: Moment): void {

@@ -85,6 +85,11 @@ export class OpenSide {
     return this.#taken < this.fed;
   }
 
+  /** When the next row to read arrived. */
+  get unreadSinceMs(): number {
+    return this.#unread.at(0)?.batch.arrivedMs ?? Infinity;
+  }
+
   /** Every row that there will ever be has been read. */
   get isExhausted(): boolean {
     return this.ended && !this.hasUnread;

@@ -1,6 +1,9 @@
 import type { RowBuffer } from './row-buffer.ts';
 
 export const NO_ROW = -1;
+export const TOO_MANY = -2;
+/** How many held rows of one id a search goes through. */
+const LONGEST_LINE = 256;
 
 const BUCKETS_PER_ROW = 4;
 
@@ -66,6 +69,18 @@ export class RecentRows {
       row = older;
     }
     return row;
+  }
+
+  /** Where an id can have several held rows, which are its newest: the oldest of them, {@link NO_ROW} or {@link TOO_MANY}. */
+  firstInLine(hash: number, bytes: Uint8Array, start: number, end: number): number {
+    let first = NO_ROW;
+    for (let age = this.#newestAge(hash), length = 0; length <= LONGEST_LINE; length++) {
+      const row = this.#search(age, hash, bytes, start, end);
+      if (row === NO_ROW || !this.isHeld(row)) return first;
+      first = row;
+      age = this.end - row + this.#links[2 * (row & this.#mask) + 1];
+    }
+    return TOO_MANY;
   }
 
   /** The age of the bucket's newest row. It is beyond reach if there is none. */

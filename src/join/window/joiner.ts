@@ -2,9 +2,10 @@ import { z } from 'zod';
 import type { Keys } from '../../base/batch.ts';
 import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import type { Joiner, Outcome, Supply, UnmatchedReason } from '../joiner.ts';
-import { NO_ROW } from '../structures/recent-rows.ts';
+import { NO_ROW, TOO_MANY } from '../structures/recent-rows.ts';
 import { Alignment, alignmentState } from './alignment.ts';
 import { sampleWeight } from './id-sample.ts';
+import type { LeftoverHashes } from './leftover-hashes.ts';
 import { type Measurements, measurements } from './measurements.ts';
 import { Meter } from './meter.ts';
 import type { WindowOptions } from './options.ts';
@@ -32,9 +33,13 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
   readonly #pacer: Pacer;
   readonly #meter: Meter;
 
-  constructor(options: WindowOptions, snapshot?: WindowSnapshot) {
+  readonly #leftovers: LeftoverHashes | undefined;
+
+  /** @param leftovers With these, an id's nth row joins the other side's nth. The joiner adds what it gives up on. */
+  constructor(options: WindowOptions, snapshot?: WindowSnapshot, leftovers?: LeftoverHashes) {
+    this.#leftovers = leftovers;
     this.#options = options;
-    this.#sides = byRole((role) => new Side(role, options, snapshot?.[role]));
+    this.#sides = byRole((role) => new Side(role, options, snapshot?.[role], leftovers));
     this.#alignment = new Alignment(snapshot?.course);
     this.#pacer = new Pacer(this.#sides, this.#alignment);
     this.#meter = new Meter(snapshot?.measurements);
@@ -90,14 +95,18 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
     return outcome;
   }
 
+  oldest(role: Role): number {
+    return this.#sides[role].oldest;
+  }
+
   heldHashes(): number[] {
     return Object.values(this.#sides).flatMap((side) => side.heldRows().map((row) => side.rows.hash(row)));
   }
 
   /** Not to be called while `restoring`. */
-  release(isWanted: (hash: number) => boolean): void {
+  release(isWanted: (hash: number, role: Role, row: number) => boolean): void {
     for (const side of Object.values(this.#sides)) {
-      for (const row of side.heldRows()) if (isWanted(side.rows.hash(row))) side.giveUp(row);
+      for (const row of side.heldRows()) if (isWanted(side.rows.hash(row), side.role, row)) side.giveUp(row);
     }
   }
 
@@ -147,8 +156,14 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
       return;
     }
     const partner = other.partnerOfNext(side, hash);
+    // An earlier row of this id may have left the window, and it is first in line. Reconciliation will put them in order.
+    if (partner === TOO_MANY || this.#leftovers?.mayHave(hash)) {
+      if (partner === NO_ROW) this.#checkMissed(side, other, hash, partner);
+      side.leave(hash);
+      return;
+    }
     if (!other.holds(partner)) {
-      this.#checkMissed(side, other, hash, partner);
+      if (!this.#leftovers) this.#checkMissed(side, other, hash, partner);
       side.hold(hash);
       return;
     }

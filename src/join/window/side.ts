@@ -5,6 +5,7 @@ import { NO_ROW, RecentRows } from '../structures/recent-rows.ts';
 import { RowBuffer } from '../structures/row-buffer.ts';
 import { Clock } from './clock.ts';
 import { IdSample, type Place } from './id-sample.ts';
+import type { LeftoverHashes } from './leftover-hashes.ts';
 import { reachOf, type WindowOptions } from './options.ts';
 import { Patience, patienceState } from './patience.ts';
 
@@ -61,6 +62,8 @@ export class Side {
     readonly role: Role,
     options: WindowOptions,
     state?: SideState,
+    /** Where repeats join too. */
+    private readonly leftovers?: LeftoverHashes,
   ) {
     const start = state?.start ?? 0;
     this.#capacity = options.maxMatchingWindow;
@@ -134,8 +137,9 @@ export class Side {
     }
   }
 
-  /** The row of this side that has the id of `other`'s next row, held or not; or {@link NO_ROW}. */
+  /** The row of this side that has the id of `other`'s next row, held or not; or {@link NO_ROW}. Where repeats join, it is held. */
   partnerOfNext({ rows, position }: Side, hash: number): number {
+    if (this.leftovers) return this.recent.firstInLine(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
     return this.recent.first(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
   }
 
@@ -149,11 +153,11 @@ export class Side {
 
   nextIsRepeat(hash: number): boolean {
     const { rows, position } = this;
-    return this.recent.has(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
+    return !this.leftovers && this.recent.has(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
   }
 
   holds(row: number): boolean {
-    return row !== NO_ROW && this.recent.isHeld(row);
+    return row > NO_ROW && this.recent.isHeld(row);
   }
 
   heldRows(): number[] {
@@ -178,6 +182,13 @@ export class Side {
     if (this.held === 0) this.oldest = this.position;
   }
 
+  /** Reads the next row, and makes it a leftover at once. */
+  leave(hash: number): void {
+    this.decided.leftovers.push(this.position);
+    this.leftovers?.add(hash);
+    this.skip(hash);
+  }
+
   /** How far the matches are past `row`. Unlike its age, this does not depend on which side was read first. */
   lateness(row: number): number {
     return Math.max(0, this.frontier - row);
@@ -200,6 +211,7 @@ export class Side {
 
   giveUp(row: number): void {
     this.decided.leftovers.push(row);
+    this.leftovers?.add(this.rows.hash(row));
     this.#letGo(row);
   }
 

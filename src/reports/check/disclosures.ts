@@ -52,6 +52,9 @@ function fromFollower({ shape: { isPrivate }, settings: { join } }: Job): string
       ? "Which of the leader's records match one of the follower's under join.on, and so what such a record has in those columns."
       : "The intersection: which of the leader's ids the follower has too, and so which it lacks.",
     ...(join.on || join.duplicates === 'all' ? ["How many of the follower's records match each of the leader's."] : []),
+    ...(join.duplicates === 'each'
+      ? ['How many records of each id the follower has, up to as many as the leader has.']
+      : []),
     'When each pair is found, and whether by the window or by reconciliation, which hints at the order of the records.',
     ...(isPrivate
       ? ['How many records there are, and of each its partition, its place in the order and when it is added.']

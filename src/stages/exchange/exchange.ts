@@ -13,6 +13,7 @@ import {
   NEVER,
   type Observable,
   type Observer,
+  startWith,
   takeWhile,
 } from 'rxjs';
 import type { ExchangeLink } from '../../job/exchange-link.ts';
@@ -27,6 +28,7 @@ import type { Channel, Limits } from '../../protocol/channels.ts';
 import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import type { Numbered, Progress } from '../../protocol/messages.ts';
 import { receive } from './receive.ts';
+import { answerRoll, callRoll, type RollCallPorts } from './roll-call.ts';
 import { send } from './send.ts';
 
 /** Nothing waits for news of what has been received but retention, and a sender that starts again. */
@@ -47,6 +49,7 @@ export interface ExchangePorts {
   readonly peer: BehaviorSubject<Progress>;
   /** Gets each time at which all that had reached the exchange has been taken in. */
   readonly caughtUp: Pick<Observer<number>, 'next'>;
+  readonly rollCall: RollCallPorts;
   readonly logger: Logger;
 }
 
@@ -94,14 +97,19 @@ function furthest(channels: ExchangePorts['channels'], a: Progress, b: Progress)
     resends: highest('resends'),
     staged: Math.max(a.staged, b.staged),
     ready: a.ready || b.ready,
+    calledMs: Math.max(a.calledMs ?? 0, b.calledMs ?? 0),
+    rowsAtCall: Math.max(a.rowsAtCall ?? 0, b.rowsAtCall ?? 0),
   };
 }
 
 /** Reports this party's progress whenever it changes, until both parties are ready and the peer has been told. */
-function tellPeer({ slice, link, partition, attempt, channels, dumped, peer }: ExchangePorts): Observable<never> {
+function tellPeer(ports: ExchangePorts): Observable<never> {
+  const { slice, link, partition, attempt, channels, dumped, peer, rollCall } = ports;
+  const calls = (link.role === 'follower' ? callRoll : answerRoll)(rollCall, peer);
   const inbound = channels.filter(({ sender }) => sender !== link.role);
-  const telling = combineLatest([slice.checkpoint$, dumped]).pipe(
-    map(([{ heads, inboxes }, { staged, ready }]) => ({
+  const telling = combineLatest([slice.checkpoint$, dumped, calls.pipe(startWith({}))]).pipe(
+    map(([{ heads, inboxes }, { staged, ready }, call]) => ({
+      ...call,
       wanted: Object.fromEntries(inbound.map(({ topic, inbox }) => [topic, heads[inbox.topic].next])),
       resends: Object.fromEntries(inbound.map(({ topic }) => [topic, inboxes[topic].resends])),
       staged,

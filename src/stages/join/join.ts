@@ -7,6 +7,7 @@ import type { Fed, Joiner } from '../../join/joiner.ts';
 import { type MatchRules, makeJoiner } from '../../join/kinds.ts';
 import type { NegativeSample } from '../../join/negatives.ts';
 import { type Errand, JoinPolicy, type PolicyOptions, type Situation } from '../../join/policy.ts';
+import { LeftoverHashes } from '../../join/window/leftover-hashes.ts';
 import { commitTo } from '../../operators/commit-to.ts';
 import { cutBlocks } from '../../operators/cut-blocks.ts';
 import { drain } from '../../operators/drain.ts';
@@ -29,6 +30,8 @@ export interface JoinPorts extends ReconcilePorts {
   readonly loadSaved: () => Promise<SavedJoin | undefined>;
   /** The time up to which all that had reached either party's log has been taken in. */
   readonly completeMs: () => number;
+  /** The same, where the leader has confirmed it. */
+  readonly confirmedMs: () => number;
   /** Whether both parties give their times to the microsecond. If one does not, neither's fractions may count. */
   readonly comparesFractions: (signal: AbortSignal) => Promise<boolean>;
   readonly rules: MatchRules;
@@ -44,12 +47,15 @@ interface Restored {
   /** Where rows can repeat. */
   readonly paired: Paired | undefined;
   readonly history: History;
+  /** Where an id's nth row joins the other side's nth. */
+  readonly leftovers: LeftoverHashes | undefined;
 }
 
 /** The follower's join of one partition. It turns both sides' keys into decisions. */
 export function join(ports: JoinPorts): Observable<never> {
   const { slice, sides, blockSize } = ports;
-  return withJoiner(ports, ({ joiner, saved, paired, history }) => {
+  return withJoiner(ports, (restored) => {
+    const { joiner, saved, paired, history } = restored;
     const options = optionsOf(ports, joiner);
     const open = { rows: saved?.open.ids.length ?? 0, sinceMs: saved?.open.ids.length ? saved.openedMs : Infinity };
     const policy = new JoinPolicy(joiner, options, { ...slice.checkpoint.join, open });
@@ -63,7 +69,7 @@ export function join(ports: JoinPorts): Observable<never> {
       matchWithin(policy, rows.follower, () => ({ ...situationOf(ports), isLoading })),
       cutBlocks(blockSize, saved?.open),
       commitTo(slice, (result) => recorder.changeFor(result)),
-      step(({ errand }) => errand && carryOut(errand, joiner, history, ports)),
+      step(({ errand }) => errand && carryOut(errand, restored, ports)),
       drain(),
       mergeWith(loading),
     );
@@ -79,7 +85,10 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
     const restore = async (): Promise<Restored> => {
       const saved = await ports.loadSaved();
       let paired: Paired | undefined;
+      const leftovers = ports.each ? new LeftoverHashes() : undefined;
+      if (leftovers) await refill(leftovers, history, ports);
       const joiner = await makeJoiner(ports.rules, {
+        leftovers,
         snapshot: saved?.snapshot,
         recallPaired: async () => (paired = await Paired.recall(ports)).with(saved?.open),
         openStore: () => (store = new DiskStore()),
@@ -88,7 +97,7 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
         const first = ports.slice.checkpoint.join.largeFrom?.[role] ?? Infinity;
         ports.large.add(role, await ports.sides[role].keyReader().largeBetween(first, joiner.nextRow(role)));
       }
-      return { joiner, saved, paired, history };
+      return { joiner, saved, paired, history, leftovers };
     };
     const restoring = restore();
     const close = (): Promise<void> | undefined => {
@@ -102,9 +111,12 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
   });
 }
 
-function optionsOf({ blockSize, blockIntervalMs, rounds, negatives }: JoinPorts, joiner: Joiner): PolicyOptions {
+function optionsOf(
+  { blockSize, blockIntervalMs, rounds, horizonMs, negatives }: JoinPorts,
+  joiner: Joiner,
+): PolicyOptions {
   const block = { rows: blockSize.rows, intervalMs: blockIntervalMs };
-  return { ...PACE, block, rounds: joiner.release && rounds, negatives };
+  return { ...PACE, block, rounds: joiner.release && rounds, horizonMs, negatives };
 }
 
 function rowsOf({ sides, comparesFractions, large }: JoinPorts, role: Role, firstRow: number): Observable<Paced<Fed>> {
@@ -120,21 +132,39 @@ function rowsOf({ sides, comparesFractions, large }: JoinPorts, role: Role, firs
   }, 1);
 }
 
-function situationOf({ slice, sides, completeMs }: JoinPorts): Situation {
+function situationOf({ slice, sides, completeMs, confirmedMs }: JoinPorts): Situation {
   const known = byRole((role) => sides[role].head);
-  return { nowMs: Date.now(), completeMs: completeMs(), known, pending: slice.checkpoint.join.pending.count };
+  return {
+    nowMs: Date.now(),
+    completeMs: completeMs(),
+    confirmedMs: confirmedMs(),
+    known,
+    pending: slice.checkpoint.join.pending.count,
+  };
 }
 
-async function carryOut(
-  { kind, expiredBeforeMs }: Errand,
-  joiner: Joiner,
-  history: History,
-  ports: JoinPorts,
-): Promise<void> {
+async function carryOut({ kind, expiredBeforeMs }: Errand, restored: Restored, ports: JoinPorts): Promise<void> {
+  const { joiner, history, leftovers } = restored;
   if (expiredBeforeMs === Infinity) return reconcile(ports, allCandidates(ports), expiredBeforeMs);
   await history.catchUp();
-  if (kind === 'reconcile') return reconcile(ports, await history.candidates(expiredBeforeMs), expiredBeforeMs);
-  await history.forgetJoined(expiredBeforeMs);
-  const pending = await history.pendingAmong(joiner.heldHashes?.() ?? []);
-  joiner.release?.((hash) => pending.has(hash));
+  if (kind === 'release') {
+    await history.forgetJoined(expiredBeforeMs);
+    const pending = await history.pendingAmong(joiner.heldHashes?.() ?? []);
+    joiner.release?.((hash) => pending.has(hash));
+  } else {
+    await reconcile(ports, await history.candidates(expiredBeforeMs), expiredBeforeMs);
+    if (leftovers?.isStale(pendingCount(ports))) await refill(leftovers, history, ports);
+  }
+}
+
+async function refill(leftovers: LeftoverHashes, history: History, ports: JoinPorts): Promise<void> {
+  leftovers.reset(pendingCount(ports));
+  if (pendingCount(ports) === 0) return;
+  await history.catchUp();
+  await history.forEachPending((hash) => leftovers.add(hash));
+}
+
+function pendingCount({ slice }: JoinPorts): number {
+  const { leader, follower } = slice.checkpoint.join.pending.count;
+  return leader + follower;
 }

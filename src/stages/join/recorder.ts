@@ -69,9 +69,15 @@ export class Recorder {
   #settle(draft: Draft<'join'>, outcomes: Matched['verdicts']): void {
     const { rounds, negatives } = this.options;
     const verdicts = byRole((role) => {
-      const parts = outcomes.map(({ leftovers }) => leftovers[role]);
+      const sample = role === 'leader' ? negatives : undefined;
+      const parts = outcomes.flatMap(({ leftovers, sinceMs }) => (rounds && sinceMs?.[role] ? [] : leftovers[role]));
       const rows = parts.flatMap((part) => part.rows);
-      if (rounds) keepLeftovers(draft, role, { ...concatKeys(parts), rows }, role === 'leader' ? negatives : undefined);
+      if (rounds) {
+        keepLeftovers(draft, role, { ...concatKeys(parts), rows }, sample);
+        for (const { leftovers, sinceMs } of outcomes) {
+          if (sinceMs?.[role]) keepLeftovers(draft, role, { ...leftovers[role], sinceMs: sinceMs[role] }, sample);
+        }
+      }
       return {
         unmatched: rounds ? [] : rows,
         unmatchedReason: this.#reasonFor(role),
