@@ -26,7 +26,7 @@ test.each([0, 30_000, 2 ** 30])('with %i bytes of memory, a segment gives back a
   expect(rows).toEqual([0, 99, 100, 900, 1999]);
   expect([[...ids].map(String), [...times].map(Number)]).toEqual([rows.map((row) => `id${row}`), rows]);
   expect(tags).toEqual([0, 0, 1, 9, 19]);
-  expect([...segment.filter(0, 150)]).toEqual(range(150, 2000));
+  expect(segment.filter(0, 150)).toEqual(Int32Array.from(range(150, 2000)));
   segments.close();
 });
 

@@ -46,6 +46,11 @@ export class Witness {
     return [...this.#partitions[role].values()].reduce((sum, { pending = 0 }) => sum + pending, 0);
   }
 
+  /** Whether a party has published every block, which its states may be slow to say. */
+  hasPublishedAll(role) {
+    return [...this.#partitions[role].values()].every(({ ended }) => ended);
+  }
+
   committed(writes) {
     for (const { at, messages } of writes.toSorted(
       (a, b) => a.at.topic.endsWith('manifests') - b.at.topic.endsWith('manifests'),
@@ -76,7 +81,7 @@ export class Witness {
     this.#require(checkpoint.dump.pairs === seen.pairs, 'a checkpoint disagrees with the blocks announced');
     for (const name in counts) this.#require(counts[name] >= (seen.counts[name] ?? 0), `${name} went down`);
     this.roundMs = Math.max(this.roundMs, checkpoint.join.mark?.atMs ?? 0);
-    Object.assign(seen, { counts, pending });
+    Object.assign(seen, { counts, pending, ended: checkpoint.dump.ended });
   }
 
   #require(holds, violation) {

@@ -277,6 +277,7 @@ class World {
         await store.remove(path);
     }
     if (!this.plan.losesHomeTopic || this.#lost || this.witness.pairs(role) === 0) return;
+    if (this.witness.hasPublishedAll(role)) return;
     const job = new Job(this.pipeline, { role }, this.parties[role]);
     const topic = this.#pick(
       job.topics.allHome(job.shape).filter(({ dispensable, name }) => !dispensable && !/sources|cursors/.test(name)),
