@@ -6,10 +6,12 @@ import { appendRecords } from '../rig/messages.ts';
 import { type Cost, costOf } from '../rig/meter.ts';
 import type { Result, Rig } from '../rig/rig.ts';
 import { pagesOf, type TrialJob } from '../rig/trial-job.ts';
-import type { Workload } from '../rig/workload.ts';
+import { Workload } from '../rig/workload.ts';
 import { runFloor } from './floor.ts';
 
 /* blockjoin on Kafka: one worker for each party, with default settings, on input that is all there. */
+
+const WARM_UP_RECORDS = 1_000_000;
 
 /** Each run has the floor beside it, on the very same topics. */
 export function packedInput(
@@ -20,6 +22,7 @@ export function packedInput(
   return rig.once(`packed${label}`, async () => {
     const files = ROLES.map((role) => rig.tfRecords(workload, role));
     let rawMb = 0;
+    await warmUpBroker(rig);
     const runs = await rig.repeat(`Packed input${label}`, async () => {
       const job = await rig.newJob();
       const { broker } = await rig.kafka();
@@ -47,6 +50,7 @@ export function packedInput(
 export function singleInput(rig: Rig): Promise<Result> {
   return rig.once('single', async () => {
     const { workload } = rig;
+    await warmUpBroker(rig);
     const runs = await rig.repeat('One record a message', async () => {
       const job = await rig.newJob();
       const pipeline = await loadPipeline(job.file);
@@ -60,6 +64,18 @@ export function singleInput(rig: Rig): Promise<Result> {
       return runWorkers(rig, job, workload);
     });
     return rig.record('blockjoin, one record a message', workload, runs);
+  });
+}
+
+/** A new broker spends most of its CPU on compiling itself. Kafka Streams has a run to warm it up too. */
+function warmUpBroker(rig: Rig): Promise<void> {
+  return rig.once('warm broker', async () => {
+    rig.tell('Warming up the broker.');
+    const workload = new Workload(Math.min(rig.size.records, WARM_UP_RECORDS));
+    const job = await rig.newJob();
+    const producers = ROLES.map((role) => job.start(role, 'produce', rig.tfRecords(workload, role), '--finish'));
+    await costOf(producers);
+    await runWorkers(rig, job, workload);
   });
 }
 

@@ -288,7 +288,11 @@ describe.skipIf(!brokers)('on Kafka', () => {
         expect(await readTexts(log, at)).toEqual(texts);
         const cluster = new Cluster({ brokers });
         onTestFinished(() => cluster.close());
-        const { partition } = await cluster.send(await cluster.leader(at), fetch(at, 0, 1 << 20, 0));
+        const { partitions } = await cluster.send(
+          await cluster.leader(at),
+          fetch([{ at, from: 0, maxBytes: 1 << 20 }]),
+        );
+        const [partition] = partitions.values();
         expect(COMPRESSIONS[partition.batches.readInt16BE(FIELD.attributes) & CODEC]).toBe(compression);
         expect(partition.batches.length).toBeLessThan(200_000);
       },
@@ -307,6 +311,25 @@ describe.skipIf(!brokers)('on Kafka', () => {
       const log = await open();
       const at = await newTopic(log);
       expect(await countCreated('Timeout', () => log.read(at, 0, { waitMs: 300 }))).toBeLessThan(20);
+    });
+
+    test('waits on many partitions share a few connections, and each ends with its own message', async () => {
+      const log = await open();
+      const name = uniqueName();
+      await log.createTopics([{ name, partitions: 24 }]);
+      const places = Array.from({ length: 24 }, (_, partition) => ({ topic: name, partition }));
+      const waitAndWake = async () => {
+        const waits = [];
+        for (const at of places) {
+          await log.read(at, 0);
+          waits.push(log.read(at, 0, { waitMs: 100_000 }));
+        }
+        for (const at of places.toReversed()) {
+          await log.append(at, messages(`to ${at.partition}`));
+          expect((await waits[at.partition]).entries.map(({ value }) => String(value))).toEqual([`to ${at.partition}`]);
+        }
+      };
+      expect(await countCreated('TCPWRAP', waitAndWake)).toBeLessThan(12);
     });
 
     test('waits that are given up do not each take a connection', async () => {

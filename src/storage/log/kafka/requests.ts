@@ -2,7 +2,9 @@
 import Decoder from 'kafkajs/src/protocol/decoder.js';
 import Encoder from 'kafkajs/src/protocol/encoder.js';
 import protocol, { type Codec, type Outcome } from 'kafkajs/src/protocol/requests/index.js';
+import { MAX_FETCH_BYTES } from '../../../base/limits.ts';
 import type { At } from '../log.ts';
+import { nameOf } from '../rules.ts';
 
 const { requests } = protocol;
 
@@ -50,24 +52,28 @@ export interface Fetched {
 
 export interface FetchReply extends Outcome {
   readonly clientSideThrottleTime: number;
-  /** Missing when the broker is throttling. */
-  readonly partition: (Fetched & Outcome) | undefined;
+  /** By `nameOf`. None when the broker is throttling. */
+  readonly partitions: ReadonlyMap<string, Fetched & Outcome>;
 }
 
-/**
- * Fetches one partition, and leaves its batches undecoded: kafkajs checks no CRC and bounds no decompression.
- * @param currentLeaderEpoch Without it a broker that has become a follower answers all the same (KIP-392).
- */
-export function fetch(
-  at: At,
-  fetchOffset: number,
-  maxBytes: number,
-  heldMs: number,
-  currentLeaderEpoch = -1,
-): Call<FetchReply> {
-  const topics = [
-    { topic: at.topic, partitions: [{ partition: at.partition, currentLeaderEpoch, fetchOffset, maxBytes }] },
-  ];
+export interface FetchRange {
+  readonly at: At;
+  readonly from: number;
+  readonly maxBytes: number;
+  /** Without it a broker that has become a follower answers all the same (KIP-392). */
+  readonly leaderEpoch?: number;
+}
+
+/** Fetches some partitions, and leaves their batches undecoded: kafkajs checks no CRC and bounds no decompression. */
+export function fetch(ranges: readonly FetchRange[], heldMs = 0): Call<FetchReply> {
+  const topics = byTopic(ranges, ({ at, from, maxBytes, leaderEpoch = -1 }) => ({
+    partition: at.partition,
+    currentLeaderEpoch: leaderEpoch,
+    fetchOffset: from,
+    maxBytes: Math.ceil(Math.min(Math.max(maxBytes, 1), MAX_FETCH_BYTES)),
+  }));
+  // The reply is no larger than one reader was ready for. A partition that finds no room in it has to ask again.
+  const maxBytes = Math.max(...topics.flatMap(({ partitions }) => partitions.map((each) => each.maxBytes)));
   const { request } = fetchV11({ isolationLevel: READ_COMMITTED, maxWaitTime: heldMs, minBytes: 1, maxBytes, topics });
   return { request, response: { decode: decodeFetchReply }, heldMs };
 }
@@ -75,24 +81,24 @@ export function fetch(
 async function decodeFetchReply(payload: Buffer): Promise<FetchReply> {
   const reply = new Decoder(payload);
   const readOffset = () => Number(reply.readInt64());
-  const readPartition = () => {
-    reply.forward(4); // partition
+  const readPartition = (topic: string) => {
+    const name = nameOf({ topic, partition: reply.readInt32() });
     const errorCode = reply.readInt16();
     const highWatermark = readOffset();
     reply.forward(16); // last stable offset, log start offset
     const aborted = reply.readArray(() => ({ producerId: reply.readInt64(), firstOffset: readOffset() }));
     reply.forward(4); // preferred read replica
-    return { errorCode, highWatermark, aborted, batches: reply.readBytes() ?? Buffer.alloc(0) };
+    return [name, { errorCode, highWatermark, aborted, batches: reply.readBytes() ?? Buffer.alloc(0) }] as const;
   };
   const readTopic = () => {
-    reply.readString();
-    return reply.readArray(readPartition);
+    const topic = reply.readString() ?? '';
+    return reply.readArray(() => readPartition(topic));
   };
 
   const clientSideThrottleTime = reply.readInt32();
   const errorCode = reply.readInt16();
   reply.forward(4); // session id
-  return { clientSideThrottleTime, errorCode, partition: reply.readArray(readTopic).flat().at(0) };
+  return { clientSideThrottleTime, errorCode, partitions: new Map(reply.readArray(readTopic).flat()) };
 }
 
 /** Sends batches that are already encoded, at most one for each partition. */

@@ -1,5 +1,6 @@
 import { hasCode } from '../../../base/errors.ts';
 import type { Topic } from '../log.ts';
+import { nameOf } from '../rules.ts';
 import { Cluster } from './cluster.ts';
 import { encodeBatch } from './encode.ts';
 import { TOPIC_AUTHORIZATION_FAILED } from './refusals.ts';
@@ -29,7 +30,9 @@ export class Rights {
   }
 
   async mayRead(topic: string): Promise<boolean> {
-    const { errorCode, partition } = await this.#ask(requests.fetch({ topic, partition: NOWHERE }, 0, 1, 0));
+    const nowhere = { at: { topic, partition: NOWHERE }, from: 0, maxBytes: 1 };
+    const { errorCode, partitions } = await this.#ask(requests.fetch([nowhere]));
+    const partition = partitions.get(nameOf(nowhere.at));
     return (partition?.errorCode ?? errorCode) !== TOPIC_AUTHORIZATION_FAILED;
   }
 
