@@ -5,6 +5,7 @@ export { loadPipeline } from './config/file.ts';
 export { definePipeline, type Pipeline } from './config/pipeline.ts';
 export type { PipelineSpec } from './config/spec.ts';
 export type { Block, BlockQuery } from './consume/blocks.ts';
+export type { CarryOptions } from './consume/carry-over.ts';
 export type { ReadingOptions } from './consume/read-output.ts';
 export type { GoneRejects, RejectQuery } from './consume/rejects.ts';
 export type { UnmatchedRecord } from './consume/unmatched.ts';

@@ -3,6 +3,7 @@ import { BlockjoinError } from '../base/errors.ts';
 import type { Role } from '../base/roles.ts';
 import type { Pipeline } from '../config/pipeline.ts';
 import { type Block, type BlockQuery, findBlock, readBlocks } from '../consume/blocks.ts';
+import { type CarryOptions, carryOver } from '../consume/carry-over.ts';
 import { readEvents } from '../consume/events.ts';
 import type { ReadingOptions } from '../consume/read-output.ts';
 import { type RejectQuery, readRejects } from '../consume/rejects.ts';
@@ -12,7 +13,7 @@ import { produceFiles } from '../ingest/produce-files.ts';
 import { produceRows, type RecordSource } from '../ingest/produce-rows.ts';
 import { type Produced, type ProduceOptions, Producer } from '../ingest/producer.ts';
 import { produceTopic, type TopicReading } from '../ingest/topics/produce-topic.ts';
-import { Job, type JobOptions } from '../job/job.ts';
+import { Job, type JobOptions, withJob } from '../job/job.ts';
 import { abortJob, finishInput } from '../job/moves.ts';
 import { RowReader } from '../job/row-reader.ts';
 import { rawSourceOf } from '../job/schema.ts';
@@ -49,6 +50,8 @@ export interface Party {
   produceFiles(inputs: string | readonly string[], options?: ProduceOptions): Promise<Produced>;
   /** Adds what a topic of the party's own cluster holds, exactly once: the next call goes on where this one stopped. */
   produceTopic(topic: string, options?: TopicOptions): Promise<Produced>;
+  /** Adds the records that an earlier job of this pipeline has left unmatched, exactly once. */
+  produceFromJob(job: string, options?: ProduceOptions & CarryOptions): Promise<Produced>;
   /** Ends this party's input. The job finishes once both parties have. */
   finish(): Promise<void>;
   /** Fails the job on both sides. */
@@ -130,6 +133,8 @@ export async function openParty(pipeline: Pipeline, options: JobOptions = {}): P
       return producing(options, (producer) => produceFiles(producer, files));
     },
     produceTopic: (topic, options) => producing(options, (producer) => produceTopic(producer, topic, options)),
+    produceFromJob: (name, carrying) =>
+      producing(carrying, (producer) => withJob(pipeline, { ...options, job: name }, (earlier) => carryOver(producer, earlier, carrying))),
     finish: async () => finishInput(job()),
     abort: async (reason) => abortJob(job(), reason),
     blocks,

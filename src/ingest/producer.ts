@@ -193,7 +193,7 @@ export class Producer {
     }
   }
 
-  async fixSchema(survey: Survey): Promise<void> {
+  async fixSchema(survey: Pick<Survey, 'schema' | 'warnings'>): Promise<void> {
     this.count({ warnings: survey.warnings() });
     if (this.options.dryRun) this.#trialSchema = survey.schema();
     else await fixSchema(this.job, survey);

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
 import { pickBytes } from '../base/batch.ts';
 import { BlockjoinError } from '../base/errors.ts';
+import { storedNames } from '../config/columns.ts';
 import type { PartySettings } from '../config/spec.ts';
 import { rejectAll } from '../protocol/rejects.ts';
+import { reasonColumnOf, withoutApostrophes } from '../records/columns/exported.ts';
 import { ColumnMapping } from '../records/columns/mapping.ts';
 import type { Records } from '../records/records.ts';
 import type { Transform } from './transform.ts';
@@ -15,6 +17,7 @@ export interface Shaped {
 /** Makes an input's records into the job's: first the `transform`, and then `select`, `drop` and `rename`. */
 export class Shaper {
   private constructor(
+    private readonly party: PartySettings,
     private readonly transform: Transform | undefined,
     private readonly mapping: ColumnMapping | undefined,
   ) {}
@@ -23,7 +26,7 @@ export class Shaper {
   static async open(party: PartySettings, directory: string): Promise<Shaper> {
     const path = party.transform && resolve(directory, party.transform);
     const transform = path ? await (await import('./transform.ts')).Transform.load(path) : undefined;
-    return new Shaper(transform, ColumnMapping.of(party));
+    return new Shaper(party, transform, ColumnMapping.of(party));
   }
 
   /**
@@ -31,6 +34,8 @@ export class Shaper {
    * transform's. Of any other input it becomes a reject.
    */
   async shape(records: Records, canReadAgain = true): Promise<Shaped> {
+    const reasons = reasonColumnOf(records);
+    if (reasons) return { records: this.#asExported(records, reasons), passedOver: 0 };
     if (!this.transform || records.payloads.length === 0) return { records: this.#map(records), passedOver: 0 };
     const { failures, passedOver, ...made } = await this.transform.apply(records, canReadAgain ? 1 : Infinity);
     const rejects = failures.flatMap(({ source, reason }) => {
@@ -52,6 +57,19 @@ export class Shaper {
   /** To be called before the records that have been shaped fix a schema. @throws `UNKNOWN_COLUMN` */
   checkNames(source = 'the input'): void {
     this.mapping?.checkNames(source);
+  }
+
+  /** They have been shaped once. What the pipeline leaves out is left out all the same, under the names that they have now. */
+  #asExported(records: Records, reasons: string): Records {
+    const { select, drop = [], rename = {} } = this.party;
+    const renamed = new Map(Object.entries(rename));
+    const mapping = ColumnMapping.of({
+      ...storedNames(this.party),
+      select: select && [...select.map((name) => renamed.get(name) ?? name), ...(this.party.id ? [] : ['id'])],
+      drop: [reasons, ...drop.filter((name) => ![...renamed.values()].includes(name))],
+    });
+    const warnings = this.transform ? [`${records.source} holds a job's unmatched records, which the transform has seen already.`] : [];
+    return { ...(mapping?.apply(withoutApostrophes(records)) ?? records), isExported: true, warnings: [...(records.warnings ?? []), ...warnings] };
   }
 
   #map(records: Records): Records {

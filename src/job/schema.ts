@@ -35,11 +35,13 @@ export function surveyStream(job: Job, first: readonly Records[]): Survey | Bloc
 }
 
 /** Proposes what a survey found, and returns the schema that the job has: another process may have been first. */
-export async function fixSchema(job: Job, survey: Survey): Promise<Schema> {
+export async function fixSchema(job: Job, survey: Pick<Survey, 'schema' | 'warnings'>): Promise<Schema> {
+  const schema = survey.schema();
+  if (schema.revisions) await job.ledger.need('revisions');
   if (job.party.timeZone) await job.ledger.need('timeZone');
   // Warnings can quote values, so they go to the party's own log, for `explain`, and not to the logger.
   const along = { warnings: survey.warnings(), schemaTerms: schemaTerms(job.party, job.role) };
-  return job.ledger.settle('schema', survey.schema(), along);
+  return job.ledger.settle('schema', schema, along);
 }
 
 /** Proposes columns, unless the schema has them. @returns The latest revision. */

@@ -16,6 +16,8 @@ const inputMark = z.object({
   offset: count,
   /** Under `table:NAME`, likewise: where each partition ended when it was first read as a table. */
   ends: z.array(z.int()).optional(),
+  /** Under `job:INSTANCE:PARTITION`, `offset` is the next decision. The rows below `row` have been taken from those before `to`. */
+  pass: z.object({ to: z.int(), row: z.int() }).optional(),
 });
 
 /** A message on `ROLE.sources`: how far `produce` has got with one input. It is committed with the records. */

@@ -24,6 +24,8 @@ export interface Records {
   readonly source?: string;
   /** What the reader had to assume about the input, such as its encoding. */
   readonly warnings?: readonly string[];
+  /** They were exported from a job, which added `example_id` unless that was their id. */
+  readonly isExported?: boolean;
   /** By column, where the input states types that its payloads cannot show. */
   readonly statedTypes?: ReadonlyMap<string, StatedType>;
 }

@@ -2,6 +2,7 @@ import { BlockjoinError } from '../../base/errors.ts';
 import { refuseUrl } from '../../base/paths.ts';
 import { loadPipeline } from '../../config/file.ts';
 import { partyOf } from '../../config/pipeline.ts';
+import { carryOver } from '../../consume/carry-over.ts';
 import { findInputs } from '../../ingest/files/inputs.ts';
 import { produceFiles } from '../../ingest/produce-files.ts';
 import { produceWatched } from '../../ingest/produce-watched.ts';
@@ -20,20 +21,21 @@ interface ProduceFlags extends JobFlags, FormatFlag, TopicReading {
   readonly finish?: boolean;
   readonly watch?: string;
   readonly fromTopic?: string;
+  readonly fromJob?: string;
   readonly dryRun?: boolean;
 }
 
 export async function produce(inputs: readonly string[], flags: ProduceFlags): Promise<void> {
-  const { watch, fromTopic, finish, dryRun = false } = flags;
-  if (inputs.length === 0 && !watch && !fromTopic) {
+  const { watch, fromTopic, fromJob, finish, dryRun = false } = flags;
+  if (inputs.length === 0 && !watch && !fromTopic && !fromJob) {
     throw new BlockjoinError(
       'USAGE',
-      'Name what to produce: files, folders, globs, - for standard input, --watch or --from-topic.',
+      'Name what to produce: files, folders, globs, - for standard input, --watch, --from-topic or --from-job.',
     );
   }
   if (watch) refuseUrl('A watched folder', watch);
   const { since, until, asTable, skipLost } = flags;
-  if ((since ?? until ?? asTable ?? skipLost) && !fromTopic) {
+  if (((fromJob ? undefined : since) ?? until ?? asTable ?? skipLost) && !fromTopic) {
     throw new BlockjoinError('USAGE', '--since, --until, --as-table and --skip-lost go with --from-topic.');
   }
   const pipeline = await loadPipeline(flags.file);
@@ -45,6 +47,8 @@ export async function produce(inputs: readonly string[], flags: ProduceFlags): P
 
   await withJob(pipeline, { ...flags, logger: openLogger() }, async (job) => {
     const producer = await Producer.open(job, { signal, dryRun });
+    // They are older than whatever else is given.
+    if (fromJob) await withJob(pipeline, { ...flags, job: fromJob }, (earlier) => carryOver(producer, earlier, { since }));
     await produceFiles(producer, files);
     if (fromTopic) await produceTopic(producer, fromTopic, { follow, since, until, asTable, skipLost });
     if (watch && (await produceWatched(producer, watch, signal)).refused > 0) process.exitCode = 1;

@@ -7,6 +7,7 @@ import { blockFormatOf } from '../output/formats/list.ts';
 import { JOINED } from '../output/negative-row.ts';
 import { type Records, reasonOf } from '../records.ts';
 import { hasDecimalComma, Scanner } from '../scanner.ts';
+import { bytesOf } from '../text.ts';
 import { TimeSurvey } from '../time/survey.ts';
 import { rawTimeIn } from '../time/times.ts';
 import { ColumnSurvey } from './column-survey.ts';
@@ -35,6 +36,7 @@ export class Survey {
   readonly #readerWarnings = new Set<string>();
   readonly #normalization: Normalization;
   #keys: Keys | undefined;
+  #isExported = false;
 
   /** @param isOfStream More records are to come, so a column that has had no value is left without a type. */
   constructor(
@@ -53,6 +55,7 @@ export class Survey {
     for (const warning of records.warnings ?? []) {
       if (this.#readerWarnings.size < MAX_READER_WARNINGS) this.#readerWarnings.add(warning);
     }
+    this.#isExported ||= records.isExported === true;
     this.#keys ??= this.#findKeys(records);
     const keys = this.#keys;
     if (!keys) return;
@@ -113,7 +116,7 @@ export class Survey {
     return [
       ...this.#readerWarnings,
       ...idSurveys.flatMap((survey, part) => survey.warnings(names.id[part])),
-      surveys.has(EXAMPLE_ID) && !(names.id.length === 1 && names.id[0] === EXAMPLE_ID)
+      !this.#isExported && surveys.has(EXAMPLE_ID) && !(names.id.length === 1 && names.id[0] === EXAMPLE_ID)
         ? `The blocks hold the id as ${EXAMPLE_ID}, in place of the input's column of that name. Rename it to keep it.`
         : undefined,
       names.time === undefined ? undefined : this.#times.warning(names.time),
@@ -151,6 +154,7 @@ export class Survey {
     if (layout.format === 'csv') this.#scanner.columnsUnder(layout.columns);
     else for (const name of this.#declared.keys()) found.add(name);
 
+    if (records.isExported && this.#hasCopiedId(records)) found.delete(EXAMPLE_ID);
     const names = findKeyNames(this.rules, [...found], sourceOf(records));
     const parts = names.id.map((name) => ({ name, column: this.#scanner.columnOf(name) }));
     return {
@@ -159,6 +163,22 @@ export class Survey {
       idSurveys: parts.map(() => new IdSurvey(this.#normalization.normalize.at(-1) === 'phone')),
       timeColumn: names.time === undefined ? NO_COLUMN : this.#scanner.columnOf(names.time),
     };
+  }
+
+  /** Whether `example_id` only repeats the column `id`, which is then all that the party's other inputs have. */
+  #hasCopiedId({ layout, payloads, source = 'the input' }: Records): boolean {
+    if (this.rules.id?.length) return false;
+    if (payloads.length === 0) return layout.format === 'csv' && findName('id', layout.columns, source) !== undefined;
+    const scanner = new Scanner([], true);
+    const fields = scanner.scan(layout, payloads.bytes, 0, payloads.ends[0]);
+    const idIn = (name: string) => bytesOf(new IdReader([{ name, column: scanner.columnOf(name) }], this.#normalization, EDITION).read(fields));
+    const own = findName('id', scanner.names, source);
+    try {
+      return own !== undefined && idIn(own).equals(idIn(EXAMPLE_ID));
+    } catch (error) {
+      reasonOf(error);
+      return false;
+    }
   }
 
   #addHeader(header: readonly string[], { ids, timeColumn }: Keys, source: string): void {

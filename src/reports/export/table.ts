@@ -3,6 +3,7 @@ import { ByteWriter } from '../../base/bytes.ts';
 import { BlockjoinError } from '../../base/errors.ts';
 import { writeCell } from '../../records/csv/csv.ts';
 import { CsvRowEncoder } from '../../records/csv/row-encoder.ts';
+import { writeInertCell } from '../../records/csv/spreadsheet.ts';
 import { ExampleRowEncoder } from '../../records/example/row-encoder.ts';
 import { binaryIn } from '../../records/json/scan.ts';
 import { exampleIdIn, mapBlock } from '../../records/output/block-payloads.ts';
@@ -13,7 +14,6 @@ import { scannerFor } from '../../records/scanner.ts';
 import { type ColumnType, columnsOf, EDITION, type Schema } from '../../records/schema/schema.ts';
 import { spanOf } from '../../records/text.ts';
 import type { S3Settings } from '../../storage/blocks/store.ts';
-import { writeInertCell } from './spreadsheet.ts';
 import { checkAddress, writeWhole } from './write-whole.ts';
 
 export interface ExportOptions {

@@ -3,11 +3,11 @@ import { type LeftOut, leftOut, REASONS, recordSchemaOf, type UnmatchedReason } 
 import type { Job } from '../../job/job.ts';
 import { countsOf } from '../../protocol/manifest.ts';
 import type { JobState } from '../../protocol/states.ts';
+import { REASON_COLUMN } from '../../records/columns/exported.ts';
 import { CsvRowEncoder } from '../../records/csv/row-encoder.ts';
 import type { Schema } from '../../records/schema/schema.ts';
 import { type ExportOptions, type NamedBlock, writeTable } from './table.ts';
 
-const REASON_COLUMN = 'unmatched_reason';
 const CHUNK_BYTES = 1 << 20;
 
 export interface ExportedUnmatched {

@@ -1,6 +1,6 @@
 import type { ByteWriter } from '../../base/bytes.ts';
-import { writeCell, writeQuoted } from '../../records/csv/csv.ts';
-import { textOf } from '../../records/text.ts';
+import { writeCell, writeQuoted } from './csv.ts';
+import { textOf } from '../text.ts';
 
 /** Spreadsheets pass over blanks before a formula, and East Asian ones take its signs at full width too. */
 const FORMULA = /^(?:[\t\r\n]|[\s\p{Cc}\p{Cf}]*[=+\-@＝＋－＠])/u;
@@ -12,6 +12,17 @@ const OTHER_DELIMITERS = /[;\t]/;
 export function writeInertCell(out: ByteWriter, bytes: Uint8Array, start = 0, end = bytes.length): void {
   const text = textOf({ bytes, start, end });
   const write = OTHER_DELIMITERS.test(text) ? writeQuoted : writeCell;
-  if (FORMULA.test(text) && !NEGATIVE_NUMBER.test(text)) write(out, Buffer.from(`'${text}`));
+  if (needsApostrophe(text)) write(out, Buffer.from(`'${text}`));
   else write(out, bytes, start, end);
+}
+
+/** The text that {@link writeInertCell} was given. */
+export function withoutApostrophe(cell: string): string {
+  return cell.startsWith("'") && needsApostrophe(cell) ? cell.slice(1) : cell;
+}
+
+/** So does what looks as if it had been given one, or it could not be told from that. */
+function needsApostrophe(text: string): boolean {
+  const bare = text.replace(/^'+/, '');
+  return FORMULA.test(bare) && !NEGATIVE_NUMBER.test(bare);
 }
