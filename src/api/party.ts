@@ -134,7 +134,9 @@ export async function openParty(pipeline: Pipeline, options: JobOptions = {}): P
     },
     produceTopic: (topic, options) => producing(options, (producer) => produceTopic(producer, topic, options)),
     produceFromJob: (name, carrying) =>
-      producing(carrying, (producer) => withJob(pipeline, { ...options, job: name }, (earlier) => carryOver(producer, earlier, carrying))),
+      producing(carrying, (producer) =>
+        withJob(pipeline, { ...options, job: name }, (earlier) => carryOver(producer, earlier, carrying)),
+      ),
     finish: async () => finishInput(job()),
     abort: async (reason) => abortJob(job(), reason),
     blocks,

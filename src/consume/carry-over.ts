@@ -22,7 +22,8 @@ export interface CarryOptions {
  */
 export async function carryOver(producer: Producer, earlier: Job, { since }: CarryOptions = {}): Promise<void> {
   const { job } = producer;
-  if (earlier.id.job === job.id.job) throw new BlockjoinError('USAGE', `--from-job names ${job.title} itself. Choose the new job with --job.`);
+  if (earlier.id.job === job.id.job)
+    throw new BlockjoinError('USAGE', `--from-job names ${job.title} itself. Choose the new job with --job.`);
   const { instance } = await earlier.load();
   const checkpoints = await earlier.checkpoints(true);
   const { pending } = countsOf(...checkpoints);
@@ -74,7 +75,9 @@ async function* unmatchedIn(
     const { to, row: first } = pass ?? { to: checkpoint.dump.next, row: 0 };
     const upTo = { ...checkpoint, dump: { ...checkpoint.dump, next: to } };
     for await (const { verdicts, rows } of leftOut(earlier, partition, upTo, offset)) {
-      const fresh = verdicts.flatMap(({ row, reason }) => (row >= first && reason !== 'duplicate' ? [row - rows.firstRow] : []));
+      const fresh = verdicts.flatMap(({ row, reason }) =>
+        row >= first && reason !== 'duplicate' ? [row - rows.firstRow] : [],
+      );
       if (fresh.length === 0) continue;
       const due = fresh.filter((at) => isDue(rows.times[at]));
       const source = `the job ${earlier.id.job}`;

@@ -68,8 +68,14 @@ export class Shaper {
       select: select && [...select.map((name) => renamed.get(name) ?? name), ...(this.party.id ? [] : ['id'])],
       drop: [reasons, ...drop.filter((name) => ![...renamed.values()].includes(name))],
     });
-    const warnings = this.transform ? [`${records.source} holds a job's unmatched records, which the transform has seen already.`] : [];
-    return { ...(mapping?.apply(withoutApostrophes(records)) ?? records), isExported: true, warnings: [...(records.warnings ?? []), ...warnings] };
+    const warnings = this.transform
+      ? [`${records.source} holds a job's unmatched records, which the transform has seen already.`]
+      : [];
+    return {
+      ...(mapping?.apply(withoutApostrophes(records)) ?? records),
+      isExported: true,
+      warnings: [...(records.warnings ?? []), ...warnings],
+    };
   }
 
   #map(records: Records): Records {

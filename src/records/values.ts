@@ -4,7 +4,7 @@ import { quote } from '../base/errors.ts';
 import { ANY, DECIMALS, EMPTY, INTEGERS, type Shapes } from './csv/shapes.ts';
 import { floatsIn, integersIn, stringsIn } from './example/scan.ts';
 import { type Field, isListKind, type ListKind } from './fields.ts';
-import { binaryIn, itemsIn } from './json/scan.ts';
+import { binaryIn, forEachItem } from './json/scan.ts';
 import {
   groupedForm,
   type NumberForm,
@@ -89,9 +89,10 @@ export function isMissing(field: Field, { valueType, isList, isUntyped }: TypedC
 }
 
 /** The values of a field of CSV or JSON in a column of lists. A cell holds a list as a JSON array. */
-export function itemsOf(field: Field): Field[] {
+export function forEachValue(field: Field, visit: (item: Field) => void): void {
   const isArray = field.kind === 'array' || (field.kind === 'cell' && field.bytes[field.start] === OPEN_BRACKET);
-  return isArray ? itemsIn(field) : [field];
+  if (isArray) forEachItem(field, visit);
+  else visit(field);
 }
 
 /** Why a field cannot be written to its column, if it cannot. */
@@ -102,8 +103,11 @@ export function misfitOf(field: Field, column: TypedColumn, decimalComma: boolea
   }
   if (isMissing(field, column)) return undefined;
   try {
-    const misfit = itemsOf(field).find((item) => item.kind === 'null' || !fits(item, column.valueType, decimalComma));
-    return misfit && describe(misfit);
+    let misfit: string | undefined;
+    forEachValue(field, (item) => {
+      if (item.kind === 'null' || !fits(item, column.valueType, decimalComma)) misfit ??= describe(item);
+    });
+    return misfit;
   } catch (error) {
     if (error instanceof BadRecord) return describe(field);
     throw error;
@@ -172,7 +176,7 @@ export function textOrBytes(span: Span): string | Uint8Array {
 /** The values of a feature of a `tf.Example`. */
 export function featureValues(field: Field): Scalar[] {
   if (field.kind === 'float_list') return floatsIn(field).map(shortestFloat32);
-  return field.kind === 'int64_list' ? integersIn(field).map(narrow) : stringsIn(field).map(textOrBytes);
+  return field.kind === 'int64_list' ? integersIn(field, narrow) : stringsIn(field).map(textOrBytes);
 }
 
 /** The value of a field that fits its column. */
@@ -183,7 +187,10 @@ export function valueIn(field: Field, column: TypedColumn): Scalar | (Scalar | n
   }
   if (isMissing(field, column)) return null;
   const { valueType } = column;
-  return column.isList ? itemsOf(field).map((item) => scalarOf(item, valueType)) : scalarOf(field, valueType);
+  if (!column.isList) return scalarOf(field, valueType);
+  const values: (Scalar | null)[] = [];
+  forEachValue(field, (item) => values.push(scalarOf(item, valueType)));
+  return values;
 }
 
 function scalarOf(field: Field, type: ValueType): Scalar | null {

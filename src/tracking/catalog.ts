@@ -17,6 +17,9 @@ export class Catalog {
   /** In the order of saving. */
   readonly #values = new Map<string, Buffer>();
   #offset: number | undefined;
+  /** The read that is under way, and the one that all who have asked since will share. */
+  #reading: Promise<unknown> = Promise.resolve();
+  #next: Promise<this> | undefined;
 
   private constructor(private readonly job: JobLog) {}
 
@@ -28,11 +31,19 @@ export class Catalog {
   }
 
   /** Sees all that was saved before this call. */
-  async refresh(): Promise<this> {
+  refresh(): Promise<this> {
+    this.#next ??= this.#reading.then(() => {
+      this.#next = undefined;
+      const reading = this.#read();
+      this.#reading = reading.catch(() => {});
+      return reading;
+    });
+    return this.#next;
+  }
+
+  async #read(): Promise<this> {
     const { job } = this;
     for await (const { key, value, offset } of readRange(job.log, job.at('tracker'), { from: this.#offset })) {
-      // Another refresh may have got further in the meantime.
-      if (offset < (this.#offset ?? 0)) continue;
       this.#offset = offset + 1;
       this.#values.delete(String(key));
       if (value) this.#values.set(String(key), value);

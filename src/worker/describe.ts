@@ -1,12 +1,14 @@
+import type { Layout } from '../base/batch.ts';
 import { BlockjoinError } from '../base/errors.ts';
+import { MAX_SAVED_BYTES } from '../base/limits.ts';
 import { readBlocks } from '../consume/blocks.ts';
 import type { Job } from '../job/job.ts';
 import { schemaAt, schemaOf } from '../job/schema.ts';
 import { isOutage } from '../operators/outlast-outages.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
 import { countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
-import { unpackBlock } from '../records/output/block-payloads.ts';
-import { type Row, readBlock } from '../records/rows.ts';
+import { mapBlock, unpackBlock } from '../records/output/block-payloads.ts';
+import { type Row, rowReader } from '../records/rows.ts';
 import { PREVIEW_ROWS, Tracker } from '../tracking/tracker.ts';
 import { saveWorkersView } from '../tracking/view.ts';
 
@@ -87,12 +89,17 @@ export class Description {
 
 async function firstRows(job: Job): Promise<Row[] | undefined> {
   const rows: Row[] = [];
+  let bytes = 0;
   try {
     for await (const block of readBlocks(job)) {
       const schema = await schemaAt(job, block.revision);
       const unpacked = await unpackBlock(await block.bytes(), schema, block.address);
-      rows.push(...readBlock(unpacked, schema, block.address, PREVIEW_ROWS));
-      if (rows.length >= PREVIEW_ROWS) break;
+      const read = rowReader(schema);
+      const add = (layout: Layout, payload: Buffer): void => {
+        if ((bytes += payload.length) <= MAX_SAVED_BYTES) rows.push(read(layout, payload));
+      };
+      mapBlock(unpacked, schema, block.address, add, PREVIEW_ROWS);
+      if (rows.length >= PREVIEW_ROWS || bytes > MAX_SAVED_BYTES) break;
     }
     return rows;
   } catch (error) {

@@ -8,13 +8,28 @@ import { bothParties, collect } from '../support/pipelines.ts';
 import { failure } from '../support/records.ts';
 
 const DAY = 86_400;
-const visit = (id, day, more = {}) => ({ id, event_time: 1_700_000_000 + day * DAY, page: `=${id}`, ssn: 'x', ...more });
-const stored = (id, day, more = {}) => ({ example_id: id, id, event_time: 1_700_000_000 + day * DAY, url: `==${id}`, ...more });
+const visit = (id, day, more = {}) => ({
+  id,
+  event_time: 1_700_000_000 + day * DAY,
+  page: `=${id}`,
+  ssn: 'x',
+  ...more,
+});
+const stored = (id, day, more = {}) => ({
+  example_id: id,
+  id,
+  event_time: 1_700_000_000 + day * DAY,
+  url: `==${id}`,
+  ...more,
+});
 
 test("a job's unmatched records go into another, from the job or from any export of them", async () => {
   const pair = await bothParties({ partitions: 2 });
-  pair.write('marks.mjs', `import { map } from '${import.meta.resolve('rxjs')}';
-    export default map((record) => ({ ...record, page: '=' + record.page }));`);
+  pair.write(
+    'marks.mjs',
+    `import { map } from '${import.meta.resolve('rxjs')}';
+    export default map((record) => ({ ...record, page: '=' + record.page }));`,
+  );
   const leader = { transform: 'marks.mjs', rename: { page: 'url' }, drop: ['ssn'] };
   const pipeline = definePipeline({ ...pair.spec, leader }, pair.dir);
   const open = async (job, role = 'leader') => {
@@ -51,7 +66,10 @@ test("a job's unmatched records go into another, from the job or from any export
     const file = pair.path(`left.${ending}`);
     await monday.exportUnmatched(file);
     const fresh = await open(ending);
-    expect(await fresh.produceFiles(file)).toMatchObject({ added: 4, warnings: [expect.stringContaining('transform')] });
+    expect(await fresh.produceFiles(file)).toMatchObject({
+      added: 4,
+      warnings: [expect.stringContaining('transform')],
+    });
     expect(await fresh.produce([visit('new', 2)])).toMatchObject({ added: 1, warnings: [] });
     await wednesday.produceFiles(file);
   }

@@ -32,7 +32,7 @@ function featureOf(field: Field): Feature {
   const { kind } = field;
   if (kind === 'bytes_list') return { kind, values: stringsIn(field).map(bytesOf) };
   if (kind === 'float_list') return { kind, values: floatsIn(field) };
-  if (kind === 'int64_list') return { kind, values: integersIn(field) };
+  if (kind === 'int64_list') return { kind, values: integersIn(field, BigInt) };
   return { kind: null, values: [] };
 }
 

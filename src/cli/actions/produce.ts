@@ -48,7 +48,8 @@ export async function produce(inputs: readonly string[], flags: ProduceFlags): P
   await withJob(pipeline, { ...flags, logger: openLogger() }, async (job) => {
     const producer = await Producer.open(job, { signal, dryRun });
     // They are older than whatever else is given.
-    if (fromJob) await withJob(pipeline, { ...flags, job: fromJob }, (earlier) => carryOver(producer, earlier, { since }));
+    if (fromJob)
+      await withJob(pipeline, { ...flags, job: fromJob }, (earlier) => carryOver(producer, earlier, { since }));
     await produceFiles(producer, files);
     if (fromTopic) await produceTopic(producer, fromTopic, { follow, since, until, asTable, skipLost });
     if (watch && (await produceWatched(producer, watch, signal)).refused > 0) process.exitCode = 1;

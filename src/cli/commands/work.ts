@@ -14,7 +14,7 @@ export function addWorkCommands(program: Command): void {
       ]),
     )
     .option('--from-topic <topic>', 'follow a topic of your own; with --finish or --dry-run, to its present end')
-    .option('--from-job <job>', "first add the records that an earlier job left unmatched")
+    .option('--from-job <job>', 'first add the records that an earlier job left unmatched')
     .option(
       '--since <time>',
       "only the topic's messages, or that job's records, from this time on: 2026-03-01T08:00Z, or 24h for that long ago",

@@ -14,6 +14,13 @@ export function compareValues(a: string, b: string): number {
   return INTEGER.test(a) && INTEGER.test(b) ? Number(BigInt(a) - BigInt(b)) : Number(a) - Number(b);
 }
 
+/** Integers, other numbers and text. Only within one kind is the order of {@link compareValues} total. */
+export const KINDS_OF_VALUE = 3;
+
+export function kindOfValue(value: string): number {
+  return INTEGER.test(value) ? 0 : NUMBER.test(value) ? 1 : 2;
+}
+
 /** Whether a leader's record passes every `et` of an alternative. */
 export function leaderTest(terms: Alternative, columns: readonly string[]): (leader: Entry) => boolean {
   const tests = terms.flatMap((term) =>

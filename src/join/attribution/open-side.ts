@@ -4,8 +4,9 @@ import { peerOf, type Role } from '../../base/roles.ts';
 import type { Fed } from '../joiner.ts';
 import type { BitSet } from '../structures/bit-set.ts';
 import type { SortedStore } from '../structures/sorted-store.ts';
-import { type Entry, entryAt } from './entry.ts';
+import { type Entry, entryAt, TIMELESS } from './entry.ts';
 import { EntryTable } from './entry-table.ts';
+import { Outline, type Stretch } from './outline.ts';
 import type { Route } from './route.ts';
 import { LAST_ROW, type Place, RowIndex } from './row-index.ts';
 import { Watermark, watermarkState } from './watermark.ts';
@@ -27,6 +28,10 @@ export interface Grounds {
   readonly onEffort: () => void;
 }
 
+/** A key gets an outline once a search has looked at so many of its rows in vain. */
+const MOST_MISSES = 64;
+const EVERYWHERE: Stretch = { lowest: { order: TIMELESS, row: 0 }, highest: { order: Infinity, row: LAST_ROW } };
+
 /** One side of the attribution joiner: its unread input, and on disk its open rows, which can still get a partner. */
 export class OpenSide {
   readonly watermark: Watermark;
@@ -40,6 +45,7 @@ export class OpenSide {
 
   readonly #entries: EntryTable;
   readonly #index: RowIndex;
+  readonly #outlines = new Map<string, Outline>();
   /** No row below this one is open. */
   #start: number;
   #oldest: Entry | undefined;
@@ -155,18 +161,27 @@ export class OpenSide {
    * The open rows that one route joins with a record of the other side, the latest first.
    * @param after Go on after this place.
    */
-  *partnersOf(seeker: Entry, routeNumber: number, after?: Place): Generator<Entry> {
+  *partnersOf(seeker: Entry, routeNumber: number, after?: Place): Generator<Entry, void> {
     const route = this.grounds.routes[routeNumber];
     const key = route.keyOf(peerOf(this.role), seeker);
     if (key === undefined) return;
-    for (const { fromUs, toUs } of route.periodsOf(peerOf(this.role), seeker)) {
+    const [indexKey, inequalities] = [`${routeNumber} ${key}`, route.inequalities[this.role]];
+    const outline = this.#outlines.get(indexKey);
+    let missesLeft = outline || inequalities.length === 0 ? Infinity : MOST_MISSES;
+    for (const { fromUs, toUs } of route.searchedFor(peerOf(this.role), seeker)) {
       if (after && after.order < fromUs) continue;
       const highest = after && after.order <= toUs ? after : { order: toUs, row: LAST_ROW };
-      for (const { row } of this.#index.downwards(`${routeNumber} ${key}`, highest, fromUs)) {
-        if (row === after?.row) continue;
-        this.grounds.onEffort();
-        const entry = this.#entries.get(row);
-        if (entry && this.joins(route, entry, seeker)) yield entry;
+      const period = { lowest: { order: fromUs, row: 0 }, highest };
+      for (const stretch of outline?.stretchesFor(seeker, period) ?? [period]) {
+        for (const entry of this.#within(indexKey, stretch)) {
+          if (entry.row === after?.row) continue;
+          this.grounds.onEffort();
+          if (this.joins(route, entry, seeker)) yield entry;
+          else if (--missesLeft === 0) {
+            this.#outlines.set(indexKey, new Outline(inequalities, (each) => this.#within(indexKey, each), EVERYWHERE));
+            return yield* this.partnersOf(seeker, routeNumber, { order: entry.timeUs, row: entry.row });
+          }
+        }
       }
     }
   }
@@ -180,11 +195,24 @@ export class OpenSide {
     return { start, position, timeFormat, watermark: this.watermark.state() };
   }
 
-  #forEachKey(entry: Entry, visit: (key: string, place: Place) => void): void {
+  *#within(indexKey: string, { highest, lowest }: Stretch): Generator<Entry> {
+    for (const { row } of this.#index.downwards(indexKey, highest, lowest)) {
+      const entry = this.#entries.get(row);
+      if (entry) yield entry;
+    }
+  }
+
+  /** @param change Adds the entry to the index, or removes it. */
+  #forEachKey(entry: Entry, change: (key: string, place: Place) => void): void {
     if (!this.#isSought) return;
     this.grounds.routes.forEach((route, routeNumber) => {
       const key = route.keyOf(this.role, entry);
-      if (key !== undefined) visit(`${routeNumber} ${key}`, { order: entry.timeUs, row: entry.row });
+      if (key === undefined) return;
+      const [indexKey, place] = [`${routeNumber} ${key}`, { order: entry.timeUs, row: entry.row }];
+      change(indexKey, place);
+      const outline = this.#outlines.size > 0 ? this.#outlines.get(indexKey) : undefined;
+      outline?.update(place);
+      if (outline?.isEmpty) this.#outlines.delete(indexKey);
     });
   }
 }

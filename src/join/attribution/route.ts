@@ -2,6 +2,7 @@ import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import { compareValues, leaderTest } from './conditions.ts';
 import { type Entry, TIMELESS, valueReader } from './entry.ts';
 import { type Alternative, EVENT_TIME, type Term } from './expression.ts';
+import type { Inequality } from './outline.ts';
 
 /** The instants from one to another, both included. */
 export interface Period {
@@ -24,9 +25,10 @@ const SPAN_US = [
  * each other, and of those, are the ones that it `joins`.
  */
 export class Route {
+  /** Its `lt` and `gt`, but for those of the time. */
+  readonly inequalities = byRole((): Inequality[] => []);
   readonly #keyParts: Record<Role, ((entry: Entry) => string)[]>;
   readonly #admitsLeader: (leader: Entry) => boolean;
-  readonly #conditions: ((leader: Entry, follower: Entry) => boolean)[] = [];
   readonly #timeTerms: readonly Term[];
 
   /**
@@ -47,7 +49,8 @@ export class Route {
       const read = byRole((role) => valueReader(term.column, columns[role]));
       if (term.test === 'lt' || term.test === 'gt') {
         const sign = term.test === 'lt' ? -1 : 1;
-        this.#conditions.push((a, b) => sign * compareValues(read.leader(a), read.follower(b)) > 0);
+        this.inequalities.leader.push({ own: read.leader, other: read.follower, sign });
+        this.inequalities.follower.push({ own: read.follower, other: read.leader, sign: -sign });
       } else {
         const length = term.test === 'trunc' ? term.digits : Infinity;
         for (const role of ROLES) this.#keyParts[role].push((entry) => read[role](entry).slice(0, length));
@@ -82,6 +85,15 @@ export class Route {
     return this.#timeTerms.length > 0 || around.fromUs === TIMELESS ? [around] : [around, ONLY_TIMELESS];
   }
 
+  /** The same for a search, which need not look at the record's own instant where the times must differ. */
+  searchedFor(role: Role, entry: Entry): Period[] {
+    const periods = this.periodsOf(role, entry);
+    if (!this.#timeTerms.some(({ test }) => test === 'lt' || test === 'gt')) return periods;
+    const [{ fromUs, toUs }] = periods;
+    const period = { fromUs: fromUs + Number(fromUs === entry.timeUs), toUs: toUs - Number(toUs === entry.timeUs) };
+    return period.fromUs <= period.toUs ? [period] : [];
+  }
+
   joins(leader: Entry, follower: Entry): boolean {
     const key = this.keyOf('leader', leader);
     if (key === undefined || key !== this.keyOf('follower', follower)) return false;
@@ -89,7 +101,7 @@ export class Route {
     if (areTimed && Math.abs(leader.timeUs - follower.timeUs) > this.delayUs) return false;
     return (
       this.#timeTerms.every((term) => this.#timesPass(term, leader.timeUs, follower.timeUs)) &&
-      this.#conditions.every((holds) => holds(leader, follower))
+      this.inequalities.leader.every(({ own, other, sign }) => sign * compareValues(own(leader), other(follower)) > 0)
     );
   }
 

@@ -37,10 +37,13 @@ export class RowIndex {
     this.store.delete(this.#encode(key, place, this.#written));
   }
 
-  /** The places from `highest` down to the order `lowest`, both included. */
-  *downwards(key: string, highest: Place, lowest: number): Generator<Place> {
+  /** The places from `highest` down to `lowest`, both included. */
+  *downwards(key: string, highest: Place, lowest: Place): Generator<Place> {
     // Without its row, a store's key comes before all those of the same order.
-    const below = this.#encode(key, { order: lowest, row: 0 }).subarray(0, ROW_AT);
+    const below = this.#encode(key, { ...lowest, row: Math.max(0, lowest.row - 1) }).subarray(
+      0,
+      lowest.row > 0 ? KEY_BYTES : ROW_AT,
+    );
     for (const found of this.store.keys(this.#encode(key, highest), below)) yield decode(found);
   }
 

@@ -14,12 +14,18 @@ const IS_REASON = new RegExp(`^_*${REASON_COLUMN}$`);
 
 /** The column of reasons, if these records are of such a file. It is the last, and `example_id` is the first. */
 export function reasonColumnOf({ layout, payloads }: Records): string | undefined {
-  const among = (names: readonly string[]) => (names[0] === EXAMPLE_ID ? names.findLast((name) => IS_REASON.test(name)) : undefined);
+  const among = (names: readonly string[]) =>
+    names[0] === EXAMPLE_ID ? names.findLast((name) => IS_REASON.test(name)) : undefined;
   if (layout.format === 'csv') return among(layout.columns);
   if (payloads.length === 0) return undefined;
   for (const payload of payloads) if (!payload.includes(REASON_COLUMN)) return undefined;
   try {
-    return among(new Scanner([]).scan(layout, payloads.bytes, 0, payloads.ends[0]).toArray().map(({ name }) => name));
+    return among(
+      new Scanner([])
+        .scan(layout, payloads.bytes, 0, payloads.ends[0])
+        .toArray()
+        .map(({ name }) => name),
+    );
   } catch (error) {
     reasonOf(error);
     return undefined;

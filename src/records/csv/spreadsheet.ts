@@ -1,6 +1,6 @@
 import type { ByteWriter } from '../../base/bytes.ts';
-import { writeCell, writeQuoted } from './csv.ts';
 import { textOf } from '../text.ts';
+import { writeCell, writeQuoted } from './csv.ts';
 
 /** Spreadsheets pass over blanks before a formula, and East Asian ones take its signs at full width too. */
 const FORMULA = /^(?:[\t\r\n]|[\s\p{Cc}\p{Cf}]*[=+\-@＝＋－＠])/u;

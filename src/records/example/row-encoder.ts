@@ -12,10 +12,10 @@ import {
   contentOf,
   featureValues,
   floatOf,
+  forEachValue,
   integerOf,
   isFloat,
   isMissing,
-  itemsOf,
   listKindOf,
 } from '../values.ts';
 import { ExampleBuilder, type FloatHead } from './builder.ts';
@@ -163,7 +163,7 @@ export class ExampleRowEncoder {
     if (isMissing(field, column)) return;
     const floatHead = this.#floatHeads[field.column];
     if (floatHead) return this.#example.addFloatFeature(floatHead, floatOf(field));
-    if (column.isList) for (const item of itemsOf(field)) this.#addValue(item, column.valueType);
+    if (column.isList) forEachValue(field, (item) => this.#addValue(item, column.valueType));
     else this.#addValue(field, column.valueType);
     this.#example.endFeature(this.#names[field.column], listKindOf(column.valueType));
   };

@@ -122,10 +122,10 @@ export function floatsIn(list: Span): number[] {
 }
 
 /** The values of a scanned `int64_list`. */
-export function integersIn(list: Span): bigint[] {
-  const values: bigint[] = [];
+export function integersIn<T>(list: Span, convert: (value: bigint) => T): T[] {
+  const values: T[] = [];
   for (wire.open(list.bytes, list.start); wire.at < list.end; ) {
-    for (const end = enterIntegers(list.end); wire.at < end; ) values.push(wire.int64());
+    for (const end = enterIntegers(list.end); wire.at < end; ) values.push(convert(wire.int64()));
   }
   return values;
 }

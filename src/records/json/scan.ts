@@ -71,13 +71,12 @@ class JsonScanner {
     return this;
   }
 
-  array(depth: number, items?: Field[]): this {
+  array(depth: number, visit?: (item: Field) => void): this {
     this.#expect(OPEN_BRACKET);
     if (this.#take(CLOSE_BRACKET)) return this;
     do {
-      const item = items ? new Field() : this.#nested;
-      this.#value(item, depth);
-      items?.push(item);
+      this.#value(this.#nested, depth);
+      visit?.(this.#nested);
     } while (this.#take(COMMA));
     this.#expect(CLOSE_BRACKET);
     return this;
@@ -245,8 +244,13 @@ export function membersIn({ bytes, start, end }: Span): Field[] {
   return fields.toArray();
 }
 
-export function itemsIn({ bytes, start, end }: Span): Field[] {
+/** An item is good until the next, so a list of millions costs no memory. `visit` must not scan any JSON itself. */
+export function forEachItem({ bytes, start, end }: Span, visit: (item: Field) => void): void {
+  scanner.open(bytes, start, end).array(1, visit).close();
+}
+
+export function itemsIn(array: Span): Field[] {
   const items: Field[] = [];
-  scanner.open(bytes, start, end).array(1, items).close();
+  forEachItem(array, (item) => items.push(item.copy()));
   return items;
 }

@@ -3,6 +3,8 @@ import { MAX_NESTING } from '../../base/limits.ts';
 import { BadRecord } from '../records.ts';
 import { binaryToJson } from './scan.ts';
 
+const JOINED_AT_ONCE = 4096;
+
 /** A number that is already written, in digits that no double need hold. */
 export class Numeral {
   constructor(readonly text: string) {}
@@ -23,9 +25,18 @@ export function toJson(value: unknown, depth = 0): string {
   if (depth === MAX_NESTING) throw new BadRecord(`it is nested more than ${MAX_NESTING} deep`);
   if ('toJSON' in value && typeof value.toJSON === 'function') return toJson(value.toJSON(), depth + 1);
   if (value instanceof Map) return toJson(Object.fromEntries(value), depth);
+  if (Array.isArray(value) && value.length > JOINED_AT_ONCE) return longListToJson(value, depth);
   if (isIterable(value)) return `[${Array.from(value, (item) => toJson(item, depth + 1)).join(',')}]`;
   const members = Object.entries(value).map(([name, member]) => `${JSON.stringify(name)}:${toJson(member, depth + 1)}`);
   return `{${members.join(',')}}`;
+}
+
+/** A string for each of millions of items would take many times the memory of the result. */
+function longListToJson(items: readonly unknown[], depth: number): string {
+  const parts: string[] = [];
+  for (let at = 0; at < items.length; at += JOINED_AT_ONCE)
+    parts.push(toJson(items.slice(at, at + JOINED_AT_ONCE), depth).slice(1, -1));
+  return `[${parts.join(',')}]`;
 }
 
 function isIterable(value: object): value is Iterable<unknown> {

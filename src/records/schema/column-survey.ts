@@ -1,7 +1,7 @@
 import { quote } from '../../base/errors.ts';
 import { ANY, DECIMALS, EMPTY, INTEGERS, OTHER, SHORT, type Shapes } from '../csv/shapes.ts';
 import { type Field, isListKind, type ListKind } from '../fields.ts';
-import { itemsIn } from '../json/scan.ts';
+import { forEachItem } from '../json/scan.ts';
 import { type NumberForm, parseDouble, parseInteger, shortestFloat32 } from '../numbers.ts';
 import { textOf } from '../text.ts';
 import { formOf, isBlank, isBoolean, overflowsFloat32 } from '../values.ts';
@@ -154,14 +154,14 @@ export class ColumnSurvey {
 
   #addArray(array: Field, origin: Origin): void {
     this.#hasList = true;
-    for (const item of itemsIn(array)) {
+    forEachItem(array, (item) => {
       const form = formOf(item, false);
       if (item.kind === 'null' || item.kind === 'array') this.#firstStructure ??= sighting(textOf(array), origin);
       // A list has no place for a missing value, and only a list of floats has one for NaN.
       if (form === 'missing') this.#rich?.add(item, form, origin);
       if (form === 'missing') this.#addText(item.kind === 'null' ? array : item, origin);
       else this.#addValue(item, form === 'nan' ? 'decimal' : form, origin);
-    }
+    });
   }
 
   #addValue(field: Field, form: NumberForm, origin: Origin): void {

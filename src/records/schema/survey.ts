@@ -171,7 +171,8 @@ export class Survey {
     if (payloads.length === 0) return layout.format === 'csv' && findName('id', layout.columns, source) !== undefined;
     const scanner = new Scanner([], true);
     const fields = scanner.scan(layout, payloads.bytes, 0, payloads.ends[0]);
-    const idIn = (name: string) => bytesOf(new IdReader([{ name, column: scanner.columnOf(name) }], this.#normalization, EDITION).read(fields));
+    const idIn = (name: string) =>
+      bytesOf(new IdReader([{ name, column: scanner.columnOf(name) }], this.#normalization, EDITION).read(fields));
     const own = findName('id', scanner.names, source);
     try {
       return own !== undefined && idIn(own).equals(idIn(EXAMPLE_ID));
