@@ -12,6 +12,7 @@ import { findInputs } from '../ingest/files/inputs.ts';
 import { produceFiles } from '../ingest/produce-files.ts';
 import { produceRows, type RecordSource } from '../ingest/produce-rows.ts';
 import { type Produced, type ProduceOptions, Producer } from '../ingest/producer.ts';
+import { replay } from '../ingest/replay.ts';
 import { produceTopic, type TopicReading } from '../ingest/topics/produce-topic.ts';
 import { Job, type JobOptions, withJob } from '../job/job.ts';
 import { abortJob, finishInput } from '../job/moves.ts';
@@ -52,6 +53,8 @@ export interface Party {
   produceTopic(topic: string, options?: TopicOptions): Promise<Produced>;
   /** Adds the records that an earlier job of this pipeline has left unmatched, exactly once. */
   produceFromJob(job: string, options?: ProduceOptions & CarryOptions): Promise<Produced>;
+  /** Offers the rejects to the job again, exactly once. Those that still do not fit stay rejects. */
+  replay(options?: ProduceOptions): Promise<Produced>;
   /** Ends this party's input. The job finishes once both parties have. */
   finish(): Promise<void>;
   /** Fails the job on both sides. */
@@ -137,6 +140,10 @@ export async function openParty(pipeline: Pipeline, options: JobOptions = {}): P
       producing(carrying, (producer) =>
         withJob(pipeline, { ...options, job: name }, (earlier) => carryOver(producer, earlier, carrying)),
       ),
+    async replay(replaying) {
+      await job().load();
+      return producing(replaying, replay);
+    },
     finish: async () => finishInput(job()),
     abort: async (reason) => abortJob(job(), reason),
     blocks,

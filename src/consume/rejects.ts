@@ -1,6 +1,7 @@
 import { hasCode } from '../base/errors.ts';
 import type { Job } from '../job/job.ts';
 import { lossOf } from '../job/lost-topics.ts';
+import { replayedBefore } from '../job/replayed.ts';
 import { Rejected } from '../protocol/rejects.ts';
 import type { Entry } from '../storage/log/log.ts';
 import { awaitJob, type PartitionReader, type ReadingOptions, readPartitions, Walk } from './read-output.ts';
@@ -44,6 +45,10 @@ function rejectsIn(job: Job, partition: number, onGone: (gone: GoneRejects) => v
   return async function* (following) {
     if (!isCounted) {
       const { rejected } = (await job.checkpoint(partition, job.state === 'Finished')).scan;
+      const replayed = await replayedBefore(job, partition);
+      // Until a worker has read of a replay, the count still has those that it took back.
+      const isWhole = replayed !== undefined && (await job.log.bounds(walk.at)).start <= replayed;
+      if (isWhole) walk.offset ??= replayed;
       try {
         yield* decoded(walk.entries());
         if (seen < rejected) yield* decoded(walk.stragglers());
@@ -51,7 +56,7 @@ function rejectsIn(job: Job, partition: number, onGone: (gone: GoneRejects) => v
         if (hasCode(error, 'NOT_FOUND') && seen < rejected) await tellGone(rejected - seen);
         throw error;
       }
-      if (seen < rejected) await tellGone(rejected - seen);
+      if (seen < rejected && !isWhole) await tellGone(rejected - seen);
       isCounted = true;
     }
     if (following) yield* decoded(walk.entries(following));

@@ -61,6 +61,8 @@ export interface Stretch {
   readonly passedOver?: number;
   /** What says, on `ROLE.sources`, that the input has been taken up to the end of this stretch. */
   readonly bookmarks?: (rejected: number) => Message[];
+  /** What else is to be committed with it. */
+  readonly along?: Write;
   /** Reads the whole input again, where it can be, so that a new column's type fits its last value as well as its first. */
   readonly whole?: () => AsyncIterable<Records>;
   /** Lets the records' memory be used again. */
@@ -200,11 +202,11 @@ export class Producer {
   }
 
   async #prepare(
-    { records, passedOver, bookmarks, whole, release }: Stretch,
+    { records, passedOver, bookmarks, along, whole, release }: Stretch,
     mustSurvey: boolean,
   ): Promise<{ writes: Write[]; counts: Partial<Produced> }> {
     const { job } = this;
-    const writes: Write[] = [];
+    const writes: Write[] = along ? [along] : [];
     let added = 0;
     let rejects: Reject[] = [];
     for (const each of records) {
@@ -214,7 +216,9 @@ export class Producer {
       // A topic may have no end, and so no report.
       if (mustSurvey) for (const warning of warnings) job.logger.warn(warning);
       const joinable = readJoinColumns(schema, joinColumnsOf(job.settings.join, job.role), each, admitted);
-      if (!this.options.dryRun) writes.push(...pack(job, joinable, schemaChecksum(schema), this.#buffers));
+      const replay = { at: 'schema', layout: each.layout } as const;
+      const unfit = joinable.rejects.map((reject, at) => (at < each.rejects.length ? reject : { ...reject, replay }));
+      if (!this.options.dryRun) writes.push(...pack(job, { ...joinable, rejects: unfit }, schemaChecksum(schema), this.#buffers));
       added += joinable.kept.length;
       rejects = rejects.concat(joinable.rejects);
     }

@@ -48,7 +48,9 @@ export class Shaper {
         );
       }
       const one = { ...records, payloads: pickBytes(records.payloads, [source]), origin: () => origin, rejects: [] };
-      return rejectAll(this.#map(one), `the transform threw: ${reason}`);
+      // Once its columns have been chosen, it is no longer what the transform expects.
+      const replay = this.mapping ? undefined : ({ at: 'transform', layout: records.layout } as const);
+      return rejectAll(this.#map(one), `the transform threw: ${reason}`).map((reject) => ({ ...reject, replay }));
     });
     const mapped = this.#map(made.records);
     return { records: { ...mapped, rejects: [...mapped.rejects, ...rejects] }, passedOver };

@@ -35,6 +35,7 @@ const PackedBatch = protoCodec(
     payloads: byteColumn,
     schemaChecksum: z.number(),
     rejected: uint64,
+    replayed: uint64.optional(),
   }),
 );
 
@@ -62,6 +63,12 @@ export function packedMessage(
   return { key: null, value, contentType: PACKED };
 }
 
+/** Says that so many of a partition's rejects have been taken back. */
+export function replayedMessage(replayed: number): Message {
+  const nothing = { layout: { format: 'json' }, keys: null, payloads: ByteColumn.of([]), schemaChecksum: 0, rejected: 0 } as const;
+  return { key: null, value: PackedBatch.encode({ ...nothing, replayed }), contentType: PACKED };
+}
+
 /** Consecutive records of a raw topic that are read in the same way. */
 export interface RawRun {
   readonly layout: Layout;
@@ -69,7 +76,7 @@ export interface RawRun {
   /** Each record's offset, or just one where they share a message. */
   readonly offsets: readonly number[];
   /** What `produce` says of a packed batch. */
-  readonly packed?: { readonly keys: Keys | null; readonly schemaChecksum: number; readonly rejected: number };
+  readonly packed?: { readonly keys: Keys | null; readonly schemaChecksum: number; readonly rejected: number; readonly replayed?: number };
   /** Why the message, which then counts as one record, cannot be unpacked. */
   readonly fault?: string;
 }

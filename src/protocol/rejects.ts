@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { MAX_REJECT_BYTES, MAX_REJECT_KEY_BYTES } from '../base/limits.ts';
-import { type Records, type Reject, rejectOf } from '../records/records.ts';
+import { type Records, type Reject, rejectOf, resumption } from '../records/records.ts';
 import type { Message } from '../storage/log/log.ts';
 import { jsonCodec } from './codec.ts';
 
@@ -16,13 +16,15 @@ const rejected = z.object({
   /** The key of the message that it came in, if that had one. The reject's own message has it too. */
   key: z.string().optional(),
   keyEncoding: encoding.optional(),
+  /** What `replay` needs in order to read it again. */
+  replay: resumption.optional(),
 });
 
 /** A message on `ROLE.rejects`. */
 export type Rejected = z.output<typeof rejected>;
 export const Rejected = jsonCodec('Rejected', rejected);
 
-export function rejectMessage({ record, origin, reason, key: wholeKey }: Reject): Message {
+export function rejectMessage({ record, origin, reason, key: wholeKey, replay }: Reject): Message {
   const start = startOf(record, MAX_REJECT_BYTES);
   const kept = spelled(start);
   // A copy, since the message outlasts the page that the key is a view of.
@@ -38,6 +40,7 @@ export function rejectMessage({ record, origin, reason, key: wholeKey }: Reject)
     encoding: kept.encoding,
     key: keptKey?.text,
     keyEncoding: keptKey?.encoding,
+    replay,
   });
   return { key, value, contentType: 'application/json' };
 }

@@ -46,6 +46,7 @@ const FEATURES: Readonly<Record<string, 'home' | 'both' | 'agreed'>> = {
   parquetBlocks: 'home',
   phoneIds: 'both',
   parts: 'home',
+  replay: 'home',
   revisions: 'home',
   /** No job needs it. It tells the follower that the leader will answer. */
   rollCall: 'both',

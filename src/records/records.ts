@@ -30,11 +30,19 @@ export interface Records {
   readonly statedTypes?: ReadonlyMap<string, StatedType>;
 }
 
+/** Where a rejected record can be taken up again: as a message to decode, before the `transform`, or as it is stored. */
+export const resumption = z.discriminatedUnion('at', [
+  z.object({ at: z.literal('message'), timestampMs: z.number() }),
+  z.object({ at: z.enum(['transform', 'schema']), layout }),
+]);
+
 export interface Reject {
   readonly record: Buffer;
   readonly origin: string;
   readonly reason: string;
   readonly key?: Buffer | null;
+  /** None for what is damaged. */
+  readonly replay?: z.output<typeof resumption>;
 }
 
 export function rejectOf(records: Records, index: number, reason: string): Reject {

@@ -64,8 +64,9 @@ export async function sealOutput(job: Job, scratch: Scratch, signal: AbortSignal
 
 /** `produce` answers for the records that it rejects. For those that other clients wrote, or workers took in, the job does. */
 export function tooManyRejects({ role, party }: Job, checkpoints: readonly Checkpoint[]): string | undefined {
-  const unfit = checkpoints.reduce((sum, { scan }) => sum + (party.sourceTopic ? scan.rejected : scan.unfit), 0);
-  const { read } = countsOf(...checkpoints);
+  const { read, rejected } = countsOf(...checkpoints);
+  // `replay` may have taken some of them back.
+  const unfit = Math.min(rejected, party.sourceTopic ? Infinity : checkpoints.reduce((sum, { scan }) => sum + scan.unfit, 0));
   if (unfit <= party.maxRejectShare * read) return undefined;
   return (
     `${unfit} of the ${role}'s ${read} records were rejected, and maxRejectShare is ${party.maxRejectShare}, so its ` +

@@ -27,6 +27,11 @@ export function addWorkCommands(program: Command): void {
     .addOption(formatOption())
     .action(async (inputs: string[]) => (await import('../actions/produce.ts')).produce(inputs, produce.opts()));
 
+  const replay = jobCommand(program, 'replay', "offer this party's rejects to the job again")
+    .option('--dry-run', 'only report what would be added, and what would stay rejected')
+    .addOption(formatOption())
+    .action(async () => (await import('../actions/replay.ts')).replay(replay.opts()));
+
   const run = jobCommand(program, 'run', 'run a worker until the job has finished; start more to go faster')
     .option('--threads <n>', 'how many workers to run in this process', wholeNumber(1, 256), 1)
     .option('--partner-timeout <time>', 'exit with 3 after waiting this long for the other party, such as 4h', timeout)

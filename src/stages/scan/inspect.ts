@@ -69,6 +69,8 @@ export interface Inspection {
   readonly unfit: number;
   /** How many records `produce` had rejected itself. */
   readonly rejectedEarlier: number;
+  /** How many of this partition's rejects `replay` has taken back. Each comes again, as a record or as a reject. */
+  readonly replayed: number;
 }
 
 /** One run's records, sorted. */
@@ -131,6 +133,7 @@ export async function inspect(
     rejects: [...unfit, ...tooLate].map(rejectMessage),
     unfit: unfit.length,
     rejectedEarlier: [...runs, ...late].reduce((sum, { packed }) => sum + (packed?.rejected ?? 0), 0),
+    replayed: [...runs, ...late].reduce((sum, { packed }) => sum + (packed?.replayed ?? 0), 0),
     records: { runs: rows, ...memoryOf(runs, page) },
   };
 }
@@ -247,7 +250,9 @@ function sort(
 }
 
 function withForm(reject: Reject, { packed, fault, layout }: RawRun): Reject {
-  return { ...reject, reason: (!packed && !fault && otherForm(reject.record, layout.format)) || reject.reason };
+  if (fault) return reject;
+  const reason = (!packed && otherForm(reject.record, layout.format)) || reject.reason;
+  return { ...reject, reason, replay: { at: 'schema', layout } };
 }
 
 function misplaced(column: string, key: Buffer, home: number): string {

@@ -53,7 +53,7 @@ export function scan({ slice, input, rules, cache, maxRejectShare, logger }: Sca
 }
 
 function record(inspected: Inspected, alarm: RejectAlarm): Change<'scan'> {
-  const { next, last, cut, caughtUpMs, accepted, rejects, unfit, rejectedEarlier } = inspected;
+  const { next, last, cut, caughtUpMs, accepted, rejects, unfit, rejectedEarlier, replayed } = inspected;
   return (draft) => {
     const { scan, heads } = draft.checkpoint;
     if (accepted || last) {
@@ -73,10 +73,10 @@ function record(inspected: Inspected, alarm: RejectAlarm): Change<'scan'> {
     if ((accepted?.span.revision ?? 1) > 1) scan.revision = accepted?.span.revision;
     if (accepted?.values) scan.readBy = addToTally(scan.readBy, accepted.values);
     draft.write('rejects', rejects);
-    scan.rejected += rejects.length + rejectedEarlier;
+    scan.rejected = Math.max(0, scan.rejected + rejects.length + rejectedEarlier - replayed);
     scan.unfit += unfit;
     scan.offset = next;
-    const warning = alarm.observe(accepted?.keys.ids.length ?? 0, unfit, rejectedEarlier);
+    const warning = alarm.observe(accepted?.keys.ids.length ?? 0, unfit, Math.max(0, rejectedEarlier - replayed));
     if (warning) draft.track(warning);
   };
 }
