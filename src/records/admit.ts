@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { type Batch, ByteColumnBuilder, type Layout, pickBytes } from '../base/batch.ts';
 import { quote } from '../base/errors.ts';
-import { MAX_ADDED_COLUMNS, MAX_COLUMNS, MAX_RECORD_BYTES, MAX_REVISIONS, mebibytes } from '../base/limits.ts';
+import { MAX_ADDED_COLUMNS, MAX_COLUMNS, MAX_PARQUET_VALUES, MAX_RECORD_BYTES, MAX_REVISIONS, mebibytes } from '../base/limits.ts';
 import { withKnownColumns } from './columns/known-columns.ts';
-import { type Field, type Fields, NO_COLUMN } from './fields.ts';
+import { type Field, type Fields, isListKind, NO_COLUMN } from './fields.ts';
 import { IdReader } from './ids.ts';
 import { blockFormatOf } from './output/formats/list.ts';
 import { BadRecord, type Records, type Reject, reasonOf, rejectOf } from './records.ts';
@@ -13,7 +13,7 @@ import { revisionOf } from './schema/revisions.ts';
 import { columnsOf, editionOf, perSchema, type Schema, type TypedColumn } from './schema/schema.ts';
 import { isText, type Span } from './text.ts';
 import { timeReader } from './time/times.ts';
-import { fittingShapes, isBlank, misfitOf } from './values.ts';
+import { fittingShapes, forEachValue, isBlank, misfitOf } from './values.ts';
 
 export interface Admitted {
   readonly batch: Batch;
@@ -110,6 +110,7 @@ class Gate {
         if (end - start > MAX_RECORD_BYTES) throw new BadRecord(`it is larger than ${mebibytes(MAX_RECORD_BYTES)}`);
         if (mayHoldBadText && !isText({ bytes, start, end })) throw new BadRecord('it is not UTF-8');
         const fields = this.#scanner.scan(layout, bytes, start, end);
+        if (end - start > MAX_PARQUET_VALUES) this.#checkLists(fields);
         const id = this.#idOf(fields);
         if (this.#readTime) times[kept.length] = this.#readTime(fields.find(this.#timeColumn), hasDecimalComma(layout));
         if (this.#checkColumns(fields, layout, policy)) needsRevision = true;
@@ -143,6 +144,17 @@ class Gate {
     const id = this.#ids.read(fields);
     if (this.#idsMustBeText && !isText(id)) throw new BadRecord(`its id is not UTF-8, but example_id is a string`);
     return id;
+  }
+
+  #checkLists(fields: Fields): void {
+    if (this.schema.blockFormat !== 'parquet') return;
+    let values = 0;
+    for (const field of fields.toArray()) {
+      if (isListKind(field.kind)) values += field.count;
+      else if (this.#columns[field.column]?.isList) forEachValue(field, () => values++);
+    }
+    if (values <= MAX_PARQUET_VALUES) return;
+    throw new BadRecord(`its lists have ${values} values, and the limit for Parquet blocks is ${MAX_PARQUET_VALUES}`);
   }
 
   /** @returns Whether it needs a later revision. */

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { ByteWriter } from '../../src/base/bytes.ts';
-import { MAX_ADDED_COLUMNS, MAX_REVISIONS } from '../../src/base/limits.ts';
+import { MAX_ADDED_COLUMNS, MAX_PARQUET_VALUES, MAX_REVISIONS } from '../../src/base/limits.ts';
 import { definePipeline, openParty } from '../../src/index.ts';
 import { admit } from '../../src/records/admit.ts';
 import { rowEncoder } from '../../src/records/output/row-encoder.ts';
@@ -45,6 +45,11 @@ describe('a schema', () => {
     [Object.fromEntries(range(0, MAX_ADDED_COLUMNS + 1).map((at) => [`key${at}`, 1])), ADD, 'at most 1000 columns'],
   ])('stays as it is for record %#, which is rejected', (record, policy, reason) => {
     expect(reasonsFor(rows({ id: 'b', ...record }), first, policy)).toEqual([expect.stringContaining(reason)]);
+  });
+
+  test('of Parquet blocks takes no record whose lists pass the limit', () => {
+    const records = messages('json', [`{"id":"b","list":[${'1,'.repeat(MAX_PARQUET_VALUES)}1]}`]);
+    expect(reasonsFor(records, { ...first, blockFormat: 'parquet' })).toEqual([expect.stringContaining('limit for Parquet blocks is 2000000')]);
   });
 
   test('stops changing at its last revision', () => {
