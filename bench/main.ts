@@ -7,6 +7,7 @@ import { commaList, wholeNumber } from '../src/cli/flags.ts';
 import { stopSignal } from '../src/cli/signals.ts';
 import { backlog } from './measures/backlog.ts';
 import { exporting } from './measures/export.ts';
+import { activeUser, largeRecords, longList, partitions } from './measures/extremes.ts';
 import { files } from './measures/files.ts';
 import { latency } from './measures/latency.ts';
 import { help, idle } from './measures/overheads.ts';
@@ -21,7 +22,10 @@ import { Rig } from './rig/rig.ts';
 type Measure = (rig: Rig) => Promise<Verdict[]>;
 
 const USUAL = { packed, floor, single, memory, files, scale, latency, idle, help, shuffled };
-const MEASURES = new Map<string, Measure>(Object.entries({ ...USUAL, backlog, rounds, export: exporting }));
+const EXTREMES = { partitions, large: largeRecords, list: longList, user: activeUser };
+const MEASURES = new Map<string, Measure>(
+  Object.entries({ ...USUAL, backlog, rounds, export: exporting, ...EXTREMES }),
+);
 const QUICK = { records: 200_000, watchSeconds: 3 };
 const FULL = { records: 2_000_000, watchSeconds: 8 };
 
@@ -30,7 +34,7 @@ const flags = new Command('npm run bench --')
   .option('--json', 'print JSON, not Markdown')
   .option(
     '--only <measures>',
-    `some of ${[...MEASURES.keys()].join(', ')} (default: all but backlog, rounds and export)`,
+    `some of ${[...MEASURES.keys()].join(', ')} (default: those up to shuffled)`,
     measureNames,
   )
   .option('--records <n>', 'for each party: a multiple of 1000', recordCount)

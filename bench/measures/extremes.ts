@@ -37,7 +37,10 @@ export function largeRecords(rig: Rig): Promise<Verdict[]> {
 /** Of one digit each, which is the most that fit. For Parquet blocks, as many as their limit allows. */
 export async function longList(rig: Rig): Promise<Verdict[]> {
   const listOf = (length: number, digits: number) =>
-    fileOf(rig, 1, () => ({ id: 'u', list: Array.from({ length }, (_, at) => 10 ** (digits - 1) + (hash(at, 0) % (9 * 10 ** (digits - 1)))) }));
+    fileOf(rig, 1, () => ({
+      id: 'u',
+      list: Array.from({ length }, (_, at) => 10 ** (digits - 1) + (hash(at, 0) % (9 * 10 ** (digits - 1)))),
+    }));
   return [
     ...(await inEachFormat(rig, 'A 16 MB list of 8 million numbers', 1, listOf(8_000_000, 1), ['tfrecord', 'csv'])),
     ...(await inEachFormat(rig, 'A 16 MB list of 2 million numbers', 1, listOf(MAX_PARQUET_VALUES, 7), ['parquet'])),
@@ -71,7 +74,13 @@ export async function activeUser(rig: Rig): Promise<Verdict[]> {
   ];
 }
 
-async function inEachFormat(rig: Rig, what: string, pairs: number, input: string, formats = BLOCK_FORMATS): Promise<Verdict[]> {
+async function inEachFormat(
+  rig: Rig,
+  what: string,
+  pairs: number,
+  input: string,
+  formats = BLOCK_FORMATS,
+): Promise<Verdict[]> {
   const verdicts: Verdict[] = [];
   for (const format of formats) {
     const { peakMb } = await joinCapped(rig, input, pairs, '--block-format', format);
@@ -85,7 +94,9 @@ async function joinCapped(rig: Rig, input: string, pairs: number, ...flags: stri
   rig.tell(`Joining ${pairs} records, with ${flags.join(' ')}.`);
   const out = mkdtempSync(join(rig.directory, 'joined-'));
   const cost = await costOf([capped('join', input, input, '--out', out, ...flags)]);
-  rig.tell(`That took ${cost.seconds.toFixed(1)} s, ${cost.cpuSeconds.toFixed(1)} CPU-seconds and ${cost.peakMb.toFixed(0)} MB.`);
+  rig.tell(
+    `That took ${cost.seconds.toFixed(1)} s, ${cost.cpuSeconds.toFixed(1)} CPU-seconds and ${cost.peakMb.toFixed(0)} MB.`,
+  );
   await checkOutput(out, pairs);
   return cost;
 }

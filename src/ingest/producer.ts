@@ -218,7 +218,8 @@ export class Producer {
       const joinable = readJoinColumns(schema, joinColumnsOf(job.settings.join, job.role), each, admitted);
       const replay = { at: 'schema', layout: each.layout } as const;
       const unfit = joinable.rejects.map((reject, at) => (at < each.rejects.length ? reject : { ...reject, replay }));
-      if (!this.options.dryRun) writes.push(...pack(job, { ...joinable, rejects: unfit }, schemaChecksum(schema), this.#buffers));
+      if (!this.options.dryRun)
+        writes.push(...pack(job, { ...joinable, rejects: unfit }, schemaChecksum(schema), this.#buffers));
       added += joinable.kept.length;
       rejects = rejects.concat(joinable.rejects);
     }

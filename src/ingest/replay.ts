@@ -31,7 +31,12 @@ export async function replay(producer: Producer): Promise<void> {
   await producer.add('replay', () => paced(stretches, STRETCHES_IN_FLIGHT), 'topic');
 }
 
-async function* rejectsIn(producer: Producer, decoder: MessageDecoder, partition: number, to: number): AsyncGenerator<Stretch> {
+async function* rejectsIn(
+  producer: Producer,
+  decoder: MessageDecoder,
+  partition: number,
+  to: number,
+): AsyncGenerator<Stretch> {
   const { job, sources } = producer;
   const [at, key] = [job.at('rejects', partition), await replayKeyOf(job, partition)];
   const from = Math.max(sources.get(key)?.offset ?? 0, (await job.log.bounds(at)).start);
@@ -58,25 +63,39 @@ function rejectIn({ record: text, encoding, key, keyEncoding, origin, reason, re
   const reject = { record, origin, reason, key: key === undefined ? null : Buffer.from(key, keyEncoding) };
   // No tf.Example starts with a brace, so such a message was read under the wrong `messageFormat`, if not as JSON.
   const layout: Layout = { format: record[0] === OPEN_BRACE ? 'json' : 'tfexample' };
-  const isGuessed = noted ? noted.at === 'schema' && noted.layout.format === 'tfexample' : WAS_WHOLE.test(reason) && (layout.format === 'json' || encoding === 'base64');
+  const isGuessed = noted
+    ? noted.at === 'schema' && noted.layout.format === 'tfexample'
+    : WAS_WHOLE.test(reason) && (layout.format === 'json' || encoding === 'base64');
   // An empty record has been withheld, for the sake of a column that the pipeline leaves out.
   return record.length === 0 ? reject : { ...reject, replay: isGuessed ? { at: 'schema', layout } : noted };
 }
 
 /** Takes each reject up where it had stopped. Neighbours that stopped alike go together. */
-async function resumed({ shaper, job }: Producer, decoder: MessageDecoder, rejects: readonly Reject[]): Promise<Stretch> {
+async function resumed(
+  { shaper, job }: Producer,
+  decoder: MessageDecoder,
+  rejects: readonly Reject[],
+): Promise<Stretch> {
   const records: Records[] = [];
   let passedOver = 0;
   for (const run of runsOf(rejects)) {
     const [{ replay: stopped, record, key = null, origin }] = run;
     let read: readonly Records[];
     if (stopped?.at === 'message') {
-      const decoded = await decoder.decode([{ key, value: record, offset: 0, timestampMs: stopped.timestampMs }], job.at('rejects'));
+      const decoded = await decoder.decode(
+        [{ key, value: record, offset: 0, timestampMs: stopped.timestampMs }],
+        job.at('rejects'),
+      );
       passedOver += decoded.passedOver;
-      read = decoded.records.map((each) => ({ ...each, origin: () => origin, rejects: each.rejects.map((again) => ({ ...again, origin })) }));
+      read = decoded.records.map((each) => ({
+        ...each,
+        origin: () => origin,
+        rejects: each.rejects.map((again) => ({ ...again, origin })),
+      }));
     } else read = [recordsOf(run, stopped?.layout)];
     for (const each of read) {
-      const shaped = stopped && stopped.at !== 'schema' ? await shaper.shape(each, false) : { records: each, passedOver: 0 };
+      const shaped =
+        stopped && stopped.at !== 'schema' ? await shaper.shape(each, false) : { records: each, passedOver: 0 };
       records.push(shaped.records);
       passedOver += shaped.passedOver;
     }

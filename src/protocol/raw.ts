@@ -65,7 +65,13 @@ export function packedMessage(
 
 /** Says that so many of a partition's rejects have been taken back. */
 export function replayedMessage(replayed: number): Message {
-  const nothing = { layout: { format: 'json' }, keys: null, payloads: ByteColumn.of([]), schemaChecksum: 0, rejected: 0 } as const;
+  const nothing = {
+    layout: { format: 'json' },
+    keys: null,
+    payloads: ByteColumn.of([]),
+    schemaChecksum: 0,
+    rejected: 0,
+  } as const;
   return { key: null, value: PackedBatch.encode({ ...nothing, replayed }), contentType: PACKED };
 }
 
@@ -76,7 +82,12 @@ export interface RawRun {
   /** Each record's offset, or just one where they share a message. */
   readonly offsets: readonly number[];
   /** What `produce` says of a packed batch. */
-  readonly packed?: { readonly keys: Keys | null; readonly schemaChecksum: number; readonly rejected: number; readonly replayed?: number };
+  readonly packed?: {
+    readonly keys: Keys | null;
+    readonly schemaChecksum: number;
+    readonly rejected: number;
+    readonly replayed?: number;
+  };
   /** Why the message, which then counts as one record, cannot be unpacked. */
   readonly fault?: string;
 }

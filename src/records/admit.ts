@@ -1,7 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import { type Batch, ByteColumnBuilder, type Layout, pickBytes } from '../base/batch.ts';
 import { quote } from '../base/errors.ts';
-import { MAX_ADDED_COLUMNS, MAX_COLUMNS, MAX_PARQUET_VALUES, MAX_RECORD_BYTES, MAX_REVISIONS, mebibytes } from '../base/limits.ts';
+import {
+  MAX_ADDED_COLUMNS,
+  MAX_COLUMNS,
+  MAX_PARQUET_VALUES,
+  MAX_RECORD_BYTES,
+  MAX_REVISIONS,
+  mebibytes,
+} from '../base/limits.ts';
 import { withKnownColumns } from './columns/known-columns.ts';
 import { type Field, type Fields, isListKind, NO_COLUMN } from './fields.ts';
 import { IdReader } from './ids.ts';

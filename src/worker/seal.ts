@@ -66,7 +66,10 @@ export async function sealOutput(job: Job, scratch: Scratch, signal: AbortSignal
 export function tooManyRejects({ role, party }: Job, checkpoints: readonly Checkpoint[]): string | undefined {
   const { read, rejected } = countsOf(...checkpoints);
   // `replay` may have taken some of them back.
-  const unfit = Math.min(rejected, party.sourceTopic ? Infinity : checkpoints.reduce((sum, { scan }) => sum + scan.unfit, 0));
+  const unfit = Math.min(
+    rejected,
+    party.sourceTopic ? Infinity : checkpoints.reduce((sum, { scan }) => sum + scan.unfit, 0),
+  );
   if (unfit <= party.maxRejectShare * read) return undefined;
   return (
     `${unfit} of the ${role}'s ${read} records were rejected, and maxRejectShare is ${party.maxRejectShare}, so its ` +

@@ -11,15 +11,20 @@ async function mended(pair, leader) {
 }
 
 test('rejects of every origin join once their cause is mended, and each record is counted once', async () => {
-  const pair = await bothParties({ partitions: 2, leader: { newColumns: 'reject', messageFormat: 'json' } });
+  const pair = await bothParties({
+    partitions: 2,
+    leader: { newColumns: 'reject', messageFormat: 'json', maxRejectShare: 0.3 },
+  });
   const { leader, jobs } = pair;
   await leader.produce([{ id: 'a', n: 1 }]);
   await leader.produce([example({ id: 'b', tag: 'x' })]);
   await leader.produceFiles(pair.write('late.csv', 'tag;id;n\ny;c;0,5\ntorn\nz;d;many\n'));
   // Its id belongs on one of the two.
   for (const partition of [0, 1])
-    await jobs.leader.log.append(jobs.leader.at('raw', partition), [{ key: null, value: Buffer.from(`{"id":"e","tag":"${partition}"}`) }]);
-  await pair.follower.produce([...'abcde'].map((id) => ({ id })));
+    await jobs.leader.log.append(jobs.leader.at('raw', partition), [
+      { key: null, value: Buffer.from(`{"id":"e","tag":"${partition}"}`) },
+    ]);
+  await pair.follower.produce(['a', 'b', 'c', 'd', 'e'].map((id) => ({ id })));
   const working = pair.work();
   await eventually(async () => expect((await leader.summary()).leader).toMatchObject({ read: 7, rejected: 6 }));
 
@@ -30,7 +35,10 @@ test('rejects of every origin join once their cause is mended, and each record i
   expect(await adding.replay()).toMatchObject({ added: 0, rejected: 2 });
   const gone = [];
   const left = await collect(adding.rejects({ onGone: (each) => gone.push(each) }));
-  expect([gone, left.map(({ origin }) => origin.replace(/.*\//, '')).sort()]).toEqual([[], ['late.csv line 3', 'late.csv line 4']]);
+  expect([gone, left.map(({ origin }) => origin.replace(/.*\//, '')).sort((a, b) => a.localeCompare(b))]).toEqual([
+    [],
+    ['late.csv line 3', 'late.csv line 4'],
+  ]);
 
   await pair.finish();
   expect((await working).leader).toMatchObject({ read: 7, joined: 4, duplicates: 1, rejected: 2, pending: 0 });
@@ -40,7 +48,8 @@ test('rejects of every origin join once their cause is mended, and each record i
 
 test('a record on which the transform threw goes through the mended one', async () => {
   const pair = await bothParties();
-  const transform = (name, body) => pair.write(name, `import { map } from '${import.meta.resolve('rxjs')}'; export default map((r) => (${body}));`);
+  const transform = (name, body) =>
+    pair.write(name, `import { map } from '${import.meta.resolve('rxjs')}'; export default map((r) => (${body}));`);
   const broken = await mended(pair, { transform: transform('broken.mjs', '{ id: r.id, size: r.items.length }') });
   expect(await broken.produce([{ id: 'a', items: [1] }, { id: 'b' }])).toMatchObject({ added: 1, rejected: 1 });
   const sound = await mended(pair, { transform: transform('sound.mjs', '{ id: r.id, size: r.items?.length ?? 0 }') });
@@ -57,6 +66,12 @@ test("of release 0.1.0's rejects, which do not say how to read them, only whole 
     [Buffer.from('d,1'), isNew],
     [example({ id: 'e' }), 'its checksum is wrong'],
   ];
-  await jobs.leader.log.append(jobs.leader.at('rejects'), rejects.map(([record, reason]) => rejectMessage({ record, reason, origin: 'old' })));
-  expect(await leader.replay()).toMatchObject({ added: 2, rejects: [{ reason: isNew }, { reason: 'its checksum is wrong' }] });
+  await jobs.leader.log.append(
+    jobs.leader.at('rejects'),
+    rejects.map(([record, reason]) => rejectMessage({ record, reason, origin: 'old' })),
+  );
+  expect(await leader.replay()).toMatchObject({
+    added: 2,
+    rejects: [{ reason: isNew }, { reason: 'its checksum is wrong' }],
+  });
 });

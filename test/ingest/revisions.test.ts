@@ -49,7 +49,9 @@ describe('a schema', () => {
 
   test('of Parquet blocks takes no record whose lists pass the limit', () => {
     const records = messages('json', [`{"id":"b","list":[${'1,'.repeat(MAX_PARQUET_VALUES)}1]}`]);
-    expect(reasonsFor(records, { ...first, blockFormat: 'parquet' })).toEqual([expect.stringContaining('limit for Parquet blocks is 2000000')]);
+    expect(reasonsFor(records, { ...first, blockFormat: 'parquet' })).toEqual([
+      expect.stringContaining('limit for Parquet blocks is 2000000'),
+    ]);
   });
 
   test('stops changing at its last revision', () => {

@@ -38,16 +38,28 @@ function changesScenario(random) {
     partitions: pick(1, 2, 3),
     blocks: { size: pick(3, 10), interval: '300ms' },
     join: { maxMatchingWindow: pick(2, 32), reconcileEvery: pick('2s', '1h') },
-    ...byRole((role) => ({ messageFormat: 'json', blockFormat: formats[role], newColumns: policies[role], rowsTopic: pick(true, false) })),
+    ...byRole((role) => ({
+      messageFormat: 'json',
+      blockFormat: formats[role],
+      newColumns: policies[role],
+      rowsTopic: pick(true, false),
+    })),
   };
-  const mended = definePipeline({ name: 'simulated', kafka: { brokers: ['simulated:1'] }, ...spec, ...byRole((role) => ({ ...spec[role], newColumns: 'add' })) });
+  const mended = definePipeline({
+    name: 'simulated',
+    kafka: { brokers: ['simulated:1'] },
+    ...spec,
+    ...byRole((role) => ({ ...spec[role], newColumns: 'add' })),
+  });
 
   return {
     spec,
     async produce(role, { job: outside, supervise }) {
       const { log } = outside;
       const replayWith = (pipeline) =>
-        supervise(async (job, signal) => replay(await Producer.open(pipeline ? new Job(pipeline, { role }, job) : job, { signal })));
+        supervise(async (job, signal) =>
+          replay(await Producer.open(pipeline ? new Job(pipeline, { role }, job) : job, { signal })),
+        );
       for (let from = 0; from < count; ) {
         const some = records[role].slice(from, (from += from === 0 ? 1 : pick(1, 5, 15)));
         if (from === 1 || random() < 0.5) {
@@ -73,17 +85,32 @@ function changesScenario(random) {
     },
     async check({ rows, counts, jobs }) {
       for (const role of ROLES) {
-        assert.deepEqual(counts[role], { read: count, joined: count, unmatched: 0, duplicates: 0, rejected: 0, pending: 0 });
+        assert.deepEqual(counts[role], {
+          read: count,
+          joined: count,
+          unmatched: 0,
+          duplicates: 0,
+          rejected: 0,
+          pending: 0,
+        });
         const byId = new Map(rows[role].map((row) => [row.example_id, row]));
         for (const { example_id: id, n, late, x = null, y = null } of records[role]) {
           const row = byId.get(id);
           // In Parquet blocks, a column that has had no value by the first block is text.
-          const found = [row.n, row.late === '' || row.late === null ? null : Number(row.late), row.x ?? null, row.y ?? null];
+          const found = [
+            row.n,
+            row.late === '' || row.late === null ? null : Number(row.late),
+            row.x ?? null,
+            row.y ?? null,
+          ];
           assert.deepEqual(found, policies[role] === 'drop' ? [n, late, null, null] : [n, late, x, y], `${role} ${id}`);
         }
         const { revisions = [] } = JSON.parse(jobs[role].store.files.get('schema.json'));
         const events = (await collect(readEvents(jobs[role]))).filter(({ type }) => type === 'schema');
-        assert.deepEqual(events.map(({ revision, added, typed, widened }) => ({ revision, added, typed, widened })), revisions);
+        assert.deepEqual(
+          events.map(({ revision, added, typed, widened }) => ({ revision, added, typed, widened })),
+          revisions,
+        );
         assert.deepEqual((await verify(jobs[role])).faults, []);
       }
     },

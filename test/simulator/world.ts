@@ -48,11 +48,12 @@ const INPUT = { topic: 'input', partition: 0 };
  * `scenario(random)` returns:
  * - `spec`: keys of the pipeline;
  * - `records`: for each role, the objects to produce, in order, with a Buffer for a record that is to be rejected;
- * - `check({ rows, metas, counts, totals, exchange })`: holds the result against a naive join;
+ * - `check({ rows, metas, counts, totals, exchange, jobs })`: holds the result against a naive join;
  * - `pairsBeforeFinish`, optionally: how many pairs must appear while the job is still open;
  * - `settlesBeforeFinish`, optionally: every record must get its verdict while the job is still open;
  * - `absence`, optionally: the `role` whose workers are down while all the input comes, and for `ms` after;
  * - `days`, in place of `records`: those of each day, with `afterDay(world)`;
+ * - `produce(role, { job, supervise })`, in place of `records`: adds a party's input itself, and may replay its rejects;
  * - `surroundings`, optionally: more for each `Job`;
  * - `hasSourceTopic`, optionally: the workers take the records in themselves, from several partitions;
  * - `losesHomeTopic`, optionally: one is deleted, and the run has to end in an error that names it.
@@ -131,8 +132,11 @@ class World {
       void this.#weather();
       await Promise.all([...workers, this.#finish(producers)]);
       const jobs = byRole((role) => new Job(this.pipeline, { role }, this.parties[role]));
-      const result = await checkPromises(jobs, this.witness);
-      this.plan.check(result);
+      // A reject that is replayed leaves the counts of its partition.
+      const isExcused = (violation) => this.plan.produce && /^(read|rejected) went down/.test(violation);
+      const violations = this.witness.violations.filter((each) => !isExcused(each));
+      const result = await checkPromises(jobs, { states: this.witness.states, violations });
+      await this.plan.check({ ...result, jobs });
       assert(!this.#lost, 'the job has finished without one of its topics');
       return { faults: this.faults, digest: result.digest, endedMs: Date.now() };
     } catch (error) {
@@ -190,11 +194,16 @@ class World {
       for (const process of this.#processes) if (process.worksFor === absence.role) process.kill();
     }
     for (const day of days ?? [records]) {
-      await Promise.all(ROLES.map((role) => this.#produce(role, day[role])));
+      await Promise.all(ROLES.map((role) => (day ? this.#produce(role, day[role]) : this.#leaveInput(role))));
       if (days) await this.#endDay();
     }
     if (absence) await sleep(absence.ms);
     this.#absent = undefined;
+  }
+
+  #leaveInput(role) {
+    const job = new Job(this.pipeline, { role }, this.parties[role]);
+    return this.plan.produce(role, { job, supervise: (command) => this.#supervise(role, command) });
   }
 
   /** It waits for a round, so that the job has had a turn each day, whatever has struck. */

@@ -10,7 +10,9 @@ import { noticeLines } from '../summary-text.ts';
 export async function replay(flags: JobFlags & FormatFlag & { readonly dryRun?: boolean }): Promise<void> {
   const { dryRun = false } = flags;
   const signal = stopSignal('interrupts');
-  const produced = await withParty(await loadPipeline(flags.file), { ...flags, logger: openLogger() }, (party) => party.replay({ signal, dryRun }));
+  const produced = await withParty(await loadPipeline(flags.file), { ...flags, logger: openLogger() }, (party) =>
+    party.replay({ signal, dryRun }),
+  );
   const { added, rejected, passedOver } = produced;
   noticeLines(produced).forEach(say);
   await printReport({ ...produced, dryRun }, flags, () => [

@@ -143,7 +143,13 @@ export class MessageDecoder {
         ends.push(out.length);
       } catch (error) {
         out.length = ends.at(-1) ?? 0;
-        rejects.push({ record: value, key: entry.key, origin: originOf(at, entry), reason: reasonOf(error), replay: { at: 'message', timestampMs: entry.timestampMs } });
+        rejects.push({
+          record: value,
+          key: entry.key,
+          origin: originOf(at, entry),
+          reason: reasonOf(error),
+          replay: { at: 'message', timestampMs: entry.timestampMs },
+        });
       }
     }
     this.#lastBytes = out.length + 256;
