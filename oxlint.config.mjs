@@ -42,7 +42,7 @@ function importsOf(layer, depth) {
       : []),
   ];
   return {
-    files: [`src/${layer}/${'*/'.repeat(depth - 1)}*.ts`],
+    files: [`src/${layer}/${'*/'.repeat(depth - 1)}*.{ts,tsx}`],
     rules: { 'no-restricted-imports': ['error', { patterns }] },
   };
 }

@@ -1,5 +1,6 @@
 // Times `blockjoin get` on a job whose topics hold the history of 100,000 blocks, none of it compacted.
 // The history is that of a small real job, repeated. Usage: tsx bench/get.ts HOST:PORT
+
 import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -11,12 +12,13 @@ import { definePipeline, openParty, run } from '../src/index.ts';
 import type { JobLog } from '../src/job/job-log.ts';
 import { readRange } from '../src/job/reading.ts';
 import type { HomeTopic } from '../src/protocol/topics.ts';
+import { tidyTracker } from '../src/tracking/tidy.ts';
 import { withSides } from '../src/worker/run.ts';
 
 const BLOCKS = 100_000;
 const PARTITIONS = 4;
-/** Two days of one worker's. */
-const HEARTBEATS = 17_280;
+/** A week of four workers'. */
+const HEARTBEATS = 241_920;
 const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 
 const brokers = process.argv[2];
@@ -71,6 +73,8 @@ await withSides(pipeline, {}, async (sides) => {
     for (const [topic, key] of perBlock) await repeatLast(job, topic, partition, key, BLOCKS / PARTITIONS);
   }
   await repeatLast(job, 'tracker', 0, 'worker', HEARTBEATS);
+  // As a running job does every minute.
+  await tidyTracker(job);
   time(`${BLOCKS} blocks`);
   for (const side of sides) await removeJob(side, { files: true });
 });

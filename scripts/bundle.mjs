@@ -1,4 +1,4 @@
-// Bundles the compiled command with its larger dependencies, which takes 40% off the time that it needs to start.
+// Bundles the dashboard's page, and the compiled command with its larger dependencies, which starts 40% sooner so.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { build } from 'esbuild';
@@ -36,6 +36,21 @@ export async function bundleCommand(root) {
   mkdirSync(outdir);
   for (const { path, contents } of outputFiles) writeFileSync(path, contents);
   writeFileSync(join(outdir, 'LICENSES'), licencesOf(root, Object.keys(metafile.inputs)));
+}
+
+/** Makes `dist/ui/page`: one script and one style sheet, with their libraries in them, and the files that they go with. */
+export async function bundlePage(root) {
+  const { metafile } = await build({
+    absWorkingDir: root,
+    entryPoints: ['main.tsx', 'style.css', 'index.html', 'icon.svg'].map((name) => `src/ui/page/${name}`),
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    outdir: 'dist/ui/page',
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    metafile: true,
+  });
+  writeFileSync(join(root, 'dist/ui/page/LICENSES'), licencesOf(root, Object.keys(metafile.inputs)));
 }
 
 /** A module finds the package's other files from its own address, so in the bundle it is told its old one. */

@@ -19,22 +19,27 @@ export interface Look {
 
 /** Opens the log that the flags name for the length of one piece of work. */
 export async function looking(flags: NamedLookFlags, work: (look: Look) => Promise<void>): Promise<void> {
-  const { address, defaults } = await whereToLook(flags);
+  const { address, many, one } = await whereToLook(flags);
+  const log = await openLog(address);
+  try {
+    await work({ log, many, one });
+  } finally {
+    await log.close();
+  }
+}
+
+export async function whereToLook(flags: NamedLookFlags): Promise<Omit<Look, 'log'> & { address: LogAddress }> {
+  const { address, defaults } = await placeOf(flags);
   const many = {
     namespace: flags.namespace ?? defaults?.namespace,
     name: flags.name,
     job: flags.job,
     roles: flags.role ? [flags.role] : defaults?.roles,
   };
-  const log = await openLog(address);
-  try {
-    await work({ log, many, one: { ...many, name: flags.name ?? defaults?.name } });
-  } finally {
-    await log.close();
-  }
+  return { address, many, one: { ...many, name: flags.name ?? defaults?.name } };
 }
 
-async function whereToLook({ brokers, file }: LookFlags): Promise<{ address: LogAddress; defaults?: JobQuery }> {
+async function placeOf({ brokers, file }: LookFlags): Promise<{ address: LogAddress; defaults?: JobQuery }> {
   if (brokers) return { address: { brokers } };
   const { loadPipeline } = await import('../config/file.ts');
   try {

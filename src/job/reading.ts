@@ -64,8 +64,9 @@ export async function lastOf(log: Log, at: At, key: Buffer, patient = false): Pr
     const last = await lastIn(readRange(log, at, { from: Math.max(start, to - step), to, patient }), key);
     if (last) return last;
   }
-  // A writer may have replaced the entry meanwhile, and compaction removed the old one.
-  return lastIn(readRange(log, at, { from: end, patient }), key);
+  // A writer may have replaced the entry meanwhile, and compaction removed the old one. It may do so again, so no
+  // end is fixed before the read.
+  return lastIn(readRange(log, at, { from: end, to: Infinity, patient }), key);
 }
 
 async function lastIn(entries: AsyncIterable<Entry>, key: Buffer): Promise<Entry | undefined> {

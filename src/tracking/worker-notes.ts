@@ -51,7 +51,8 @@ async function fold(job: JobLog): Promise<{ notes: [string, string][]; before: n
   const digest = last && Digest.decode(last.value);
   const notes = new Map(digest?.notes);
   let before = digest?.before ?? 0;
-  for await (const { key, value, offset } of readRange(job.log, at, { from: digest?.before })) {
+  // With an end fixed beforehand, a heartbeat that is replaced just then would be missed.
+  for await (const { key, value, offset } of readRange(job.log, at, { from: digest?.before, to: Infinity })) {
     before = offset + 1;
     notes.delete(String(key));
     if (value && NOTE_KEY.test(String(key))) notes.set(String(key), String(value));

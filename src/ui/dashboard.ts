@@ -1,26 +1,29 @@
 import { readdir, readFile } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
 import { hostname } from 'node:os';
 import { extname } from 'node:path';
-import { BlockjoinError, type ErrorCode, quote } from '../base/errors.ts';
+import { BlockjoinError, type ErrorCode, hasCode, messageOf, quote } from '../base/errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { explain } from '../reports/explain/explain.ts';
-import { historyOf } from '../reports/status/history.ts';
 import { findSides, type JobQuery, throwIfHidden } from '../reports/status/jobs.ts';
-import { recentBlocks, recentRejects } from '../reports/status/recent.ts';
-import { listJobs, statusOf } from '../reports/status/status.ts';
-import type { Log } from '../storage/log/log.ts';
-import type { Failure, JobPage, JobsPage } from './api.ts';
-import { isKnownHost } from './hosts.ts';
+import { readReject } from '../reports/status/rejects.ts';
+import { listJobs } from '../reports/status/status.ts';
+import type { LatestLog } from '../storage/log/latest.ts';
+import type { Failure, JobsPage } from './api.ts';
+import { isKnownHost, isLoopback } from './hosts.ts';
+import { JobPages } from './job-pages.ts';
 import { type Endpoint, type Listening, listen, type Reply, textReply } from './listen.ts';
 
 export interface DashboardOptions extends Endpoint {
-  readonly log: Log;
+  readonly logs: LatestLog;
   /** The jobs to show. No request can reach another. */
   readonly jobs: JobQuery;
   /** A job that should be there, by which to tell an empty log from missing rights. */
   readonly expected: JobQuery;
   /** The host names to answer to, besides `localhost` and the one that it listens on. */
   readonly names: readonly string[];
+  /** Show rejected records even where other machines can reach the page. */
+  readonly showRecords: boolean;
 }
 
 const SECURITY_HEADERS = {
@@ -44,67 +47,77 @@ const MEDIA_TYPES: Partial<Record<string, string>> = {
   '.svg': 'image/svg+xml',
 };
 
-/** The modules that the page shares with the command. */
-const SHARED_MODULES = ['base/errors.js', 'reports/status/age.js', 'reports/words.js'];
-
 const STATUSES: Partial<Record<ErrorCode, number>> = { NOT_FOUND: 404, ACCESS_DENIED: 403, UNREACHABLE: 503 };
+
+const JOB_ROUTE = /^\/api\/jobs\/([^/]+\/[^/]+\/[^/]+\/[^/]+)(?:\/(explanation)|\/rejects\/(\d{1,9})\/(\d{1,15}))?$/;
 
 /** Serves the page, and the JSON that it asks for. */
 export async function serveDashboard(options: DashboardOptions): Promise<Listening> {
   const files = await loadFiles();
   const names = [options.host, hostname(), ...options.names];
-  return listen(
-    options,
-    async (path, { headers: { host } }) => {
-      if (!isKnownHost(host, names)) {
-        return textReply(403, `The dashboard does not answer to ${quote(host ?? '')}. Add it with --allow-host.`);
-      }
-      if (path.startsWith('/api/')) return jsonReply(() => readApi(path, options));
-      return files.get(path) ?? textReply(404, 'There is no such page.');
-    },
-    SECURITY_HEADERS,
-  );
+  // There is no login, so features are shown to other machines only on request. A further name means a proxy.
+  const showsRecords = options.showRecords || (isLoopback(options.host) && options.names.length === 0);
+  const pages = new JobPages(showsRecords);
+
+  async function answerApi(path: string, query: URLSearchParams): Promise<Reply> {
+    // This asks nothing of the log, so the page can tell a slow log from a server that it cannot reach.
+    if (path === '/api/ping') return jsonReply({});
+    const [readAt, sides] = [new Date().toISOString(), await sidesShown(options)];
+    const address = options.logs.name;
+    if (path === '/api/jobs') return jsonReply({ readAt, address, jobs: await listJobs(sides) } satisfies JobsPage);
+
+    const [, wanted, explanation, partition, offset] = JOB_ROUTE.exec(path) ?? [];
+    const job = sides.find(({ id, role }) => `${id.namespace}/${id.name}/${id.job}/${role}` === wanted);
+    if (!job || !(await job.exists())) {
+      throw new BlockjoinError('NOT_FOUND', `There is no such job at ${address}. It may have been deleted.`);
+    }
+    if (explanation) return jsonReply(await explain(job));
+    if (!offset) return jsonReply(await pages.read(job, Object.fromEntries(query)).catch(asLoss));
+    if (!showsRecords) return textReply(403, 'This dashboard shows no records. Start it with --show-records.');
+    return { ...textReply(200, ''), body: (await readReject(job, Number(partition), Number(offset))).record };
+  }
+
+  const answer = async (path: string, { url = '', headers: { host } }: IncomingMessage): Promise<Reply> => {
+    if (!isKnownHost(host, names)) {
+      return textReply(403, `The dashboard does not answer to ${quote(host ?? '')}. Add it with --allow-host.`);
+    }
+    if (path.startsWith('/api/'))
+      return answerApi(path, new URLSearchParams(url.slice(path.length))).catch(failureReply);
+    return files.get(path) ?? textReply(404, 'There is no such page.');
+  };
+  return listen(options, answer, SECURITY_HEADERS);
 }
 
 /** All are read at the start, so no request ever names a file. */
 async function loadFiles(): Promise<Map<string, Reply>> {
-  const root = new URL('..', import.meta.url);
-  const own = (await readdir(new URL('ui/page', root))).map((name) => `ui/page/${name}`);
+  const folder = new URL('page/', import.meta.url);
   const files = new Map<string, Reply>();
-  for (const path of [...own, ...SHARED_MODULES]) {
-    const type = MEDIA_TYPES[extname(path)];
-    const route = path.endsWith('/index.html') ? '/' : `/${path}`;
-    if (type) files.set(route, { status: 200, type, body: await readFile(new URL(path, root)) });
+  for (const name of await readdir(folder)) {
+    const type = MEDIA_TYPES[extname(name)];
+    const route = name === 'index.html' ? '/' : `/ui/page/${name}`;
+    if (type) files.set(route, { status: 200, type, body: await readFile(new URL(name, folder)) });
   }
   return files;
 }
 
-async function jsonReply(read: () => Promise<unknown>): Promise<Reply> {
-  const type = 'application/json';
-  try {
-    return { status: 200, type, body: JSON.stringify(await read()) };
-  } catch (error) {
-    if (!(error instanceof BlockjoinError)) throw error;
-    const failure: Failure = { code: error.code, message: error.message };
-    return { status: STATUSES[error.code] ?? 500, type, body: JSON.stringify(failure) };
-  }
-}
-
-async function readApi(path: string, { log, jobs, expected }: DashboardOptions): Promise<unknown> {
+async function sidesShown({ logs, jobs, expected }: DashboardOptions): Promise<JobLog[]> {
+  const log = await logs.current();
+  if (!log) return [];
   const sides = await findSides(log, jobs);
   if (sides.length === 0) await throwIfHidden(log, expected);
-  if (path === '/api/jobs') return { address: log.address, jobs: await listJobs(sides) } satisfies JobsPage;
-
-  for (const side of sides) {
-    const route = `/api/jobs/${side.id.namespace}/${side.id.name}/${side.id.job}/${side.role}`;
-    if (path === route) return jobPage(side);
-    if (path === `${route}/explanation`) return explain(side);
-  }
-  throw new BlockjoinError('NOT_FOUND', `There is no such job at ${log.address}. It may have been deleted.`);
+  return sides;
 }
 
-async function jobPage(job: JobLog): Promise<JobPage> {
-  const status = await statusOf(job);
-  const [history, blocks, rejects] = await Promise.all([historyOf(job), recentBlocks(job), recentRejects(job)]);
-  return { status, history, blocks, rejects };
+/** The job is there, so what is not found is a part of it. */
+function asLoss(error: unknown): never {
+  throw hasCode(error, 'NOT_FOUND') ? new BlockjoinError('TRUNCATED', messageOf(error)) : error;
+}
+
+function jsonReply(body: unknown, status = 200): Reply {
+  return { status, type: 'application/json', body: JSON.stringify(body) };
+}
+
+function failureReply(error: unknown): Reply {
+  if (!(error instanceof BlockjoinError)) throw error;
+  return jsonReply({ code: error.code, message: error.message } satisfies Failure, STATUSES[error.code] ?? 500);
 }

@@ -11,3 +11,7 @@ export function isKnownHost(header: string | undefined, names: readonly string[]
   const host = (ipv6 ?? name ?? '').toLowerCase();
   return isIP(host) !== 0 || ['localhost', ...names].some((known) => known && known.toLowerCase() === host);
 }
+
+export function isLoopback(host: string): boolean {
+  return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
+}

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type OutgoingHttpHeaders } from 'no
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
+import { isLoopback } from './hosts.ts';
 
 export interface Endpoint {
   readonly host: string;
@@ -64,7 +65,7 @@ export async function listen(
   const isEverywhere = ['0.0.0.0', '::'].includes(bound.address);
   return {
     address: `${isEverywhere ? hostname() : isIPv6(host) ? `[${host}]` : host}:${bound.port}`,
-    isLoopback: bound.address === '::1' || bound.address.startsWith('127.'),
+    isLoopback: isLoopback(bound.address),
     async close() {
       server.close().closeAllConnections();
       await once(server, 'close');

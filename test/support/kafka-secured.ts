@@ -26,7 +26,11 @@ export const passwordOf = (user: string): string => `secret-of-${user}`;
  * A broker with TLS, mutual TLS and SASL listeners, on which nobody may do anything until `grant` allows it. Only
  * clients with no identity, as on `admin` and `tls`, are superusers.
  */
-export async function startSecuredBroker(users: readonly string[], properties: BrokerOptions['properties'] = {}) {
+export async function startSecuredBroker(
+  users: readonly string[],
+  properties: BrokerOptions['properties'] = {},
+  listeners: BrokerOptions['listeners'] = [],
+) {
   const directory = mkdtempSync(join(tmpdir(), 'blockjoin-tls-'));
   const file = (name: string, text: string) => {
     writeFileSync(join(directory, name), text);
@@ -43,6 +47,7 @@ export async function startSecuredBroker(users: readonly string[], properties: B
       { name: 'TLS', protocol: 'SSL', port: ports.tls },
       { name: 'MUTUAL', protocol: 'SSL', port: ports.mutual },
       { name: 'SASL', protocol: 'SASL_SSL', port: ports.sasl },
+      ...listeners,
     ],
     formatArguments: users.flatMap((user) =>
       [256, 512].flatMap((bits) => ['--add-scram', `SCRAM-SHA-${bits}=[name=${user},password=${passwordOf(user)}]`]),

@@ -3,6 +3,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { Tracker } from '../../src/index.ts';
 import { JobLog } from '../../src/job/job-log.ts';
+import { lastOf } from '../../src/job/reading.ts';
+import { CHECKPOINT_KEY } from '../../src/protocol/checkpoint.ts';
 import { eventMessage } from '../../src/protocol/events.ts';
 import { resample } from '../../src/reports/status/resample.ts';
 import { statusOf } from '../../src/reports/status/status.ts';
@@ -148,6 +150,15 @@ test('a status reads the same of many hours of heartbeats that Kafka has not com
   expect(await entriesRead(360)).toBe(await entriesRead(6000));
 });
 
+test('a checkpoint that is replaced during every step of a report is still found', async () => {
+  const job = (await finishedJob({ partitions: 1 }, 60)).jobs.leader;
+  await job.load();
+  const [at, read] = [job.at('manifests'), job.log.read.bind(job.log)];
+  const last = await lastOf(job.log, at, CHECKPOINT_KEY);
+  vi.spyOn(job.log, 'read').mockImplementation(async (...args) => (await job.log.append(at, [last]), read(...args)));
+  expect((await job.checkpoint(0)).dump.pairs).toBe(10);
+});
+
 test("a stage's error is that task's, and its fellows only stop", async () => {
   const both = await bothParties();
   const { add, finish, jobs, outputs } = both;
@@ -180,9 +191,9 @@ test("a stage's error is that task's, and its fellows only stop", async () => {
 });
 
 test('a history adds up the partitions, and does not spread a burst over the idle time before it', () => {
-  const samples = (...read) => new Map([['read', read.map(([second, count]) => [second * 1000, count])]]);
+  const samples = (...read) => read.map(([second, count]) => ({ atMs: second * 1000, values: { read: count } }));
   const partitions = [samples([0, 0], [2, 100], [40, 500]), samples([10, 0], [20, 200])];
   const history = resample(partitions, [0, 10_000, 20_000, 30_000, 40_000, 50_000]);
-  expect(history.readPerSecond).toEqual([0, 10, 20, 0, 40, 0]);
+  expect(history.readPerSecond).toEqual([10, 10, 20, 0, 40, 0]);
   expect(history.windows).toBeNull();
 });

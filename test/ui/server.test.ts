@@ -1,6 +1,8 @@
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { causeOf } from '../../src/reports/status/rejects.ts';
+import { Tail } from '../../src/reports/status/tail.ts';
 import { bothParties } from '../support/pipelines.ts';
 import { range } from '../support/samples.ts';
 import { startDashboard } from './start.ts';
@@ -40,5 +42,54 @@ test('the server is read-only, on loopback, and shows only what it was asked to'
       body: expect.stringContaining('--allow-host'),
     });
   }
+  // With a proxy's name, others can reach it.
+  await both.leader.produce([{ example_id: '', note: 'secret' }]).catch(() => {});
+  const { body } = await ask(url, { path: `${job}/leader` });
+  expect(JSON.parse(body).rejects).toEqual([
+    { origin: expect.any(String), reason: expect.any(String), time: expect.any(String) },
+  ]);
+  expect([body.includes('secret'), await statusOf({ path: `${job}/leader/rejects/0/0` })]).toEqual([false, 403]);
+  expect(await statusOf({ path: `${job}/leader/explanation` })).toBe(200);
   expect((await stop()).code).toBe(0);
+});
+
+test.each([
+  ['"price" is int64 and cannot hold "a \\"b\\""; see "x"', '"price" is int64 and cannot hold …; see …'],
+  ['its time "noon" does not fit the timeFormat "iso"', 'its time … does not fit the timeFormat "iso"'],
+  ['it is not a JSON object: unexpected "}" at byte 17', 'it is not a JSON object: unexpected … at byte …'],
+  ['it is not a JSON object: there is a bad escape in "x"', 'it is not a JSON object: there is a bad escape in …'],
+  ['its id in "mail" has 3 values, not one', 'its id in "mail" has … values, not one'],
+  ['it is larger than 16 MiB (its first 9 of 99 bytes are kept here)', 'it is larger than 16 MiB'],
+  ['the transform threw: no user 812', 'the transform threw: no user …'],
+])('the cause of %s keeps the column and loses the value', (reason, cause) => {
+  expect(causeOf(reason)).toBe(cause);
+});
+
+test('a tail reads each entry once, reaches back only so far, and forgets what retention has', async () => {
+  const {
+    jobs: { leader: job },
+  } = await bothParties();
+  await job.create();
+  const at = job.at('rejects');
+  const add = (numbers) =>
+    job.log.append(
+      at,
+      numbers.map((each) => ({ key: null, value: Buffer.from(`${each}`) })),
+    );
+  const read: number[] = [];
+  const tail = new Tail('rejects', 3, ({ value }) => ({ count: read.push(Number(value)) }));
+  const offsets = async () => {
+    const { items, cut } = await tail.refresh(job);
+    return [items[0].map(({ offset }) => offset), cut];
+  };
+  await add(range(0, 100));
+  expect(await offsets()).toEqual([[97, 98, 99], [0]]);
+  await add([100]);
+  await job.log.trim(at, 99);
+  expect([await offsets(), read]).toEqual([
+    [[99, 100], []],
+    [97, 98, 99, 100],
+  ]);
+  await job.log.removeTopics([at.topic]);
+  expect(await offsets()).toEqual([[], []]);
 });

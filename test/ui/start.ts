@@ -4,5 +4,5 @@ import { vi } from 'vitest';
 export async function startDashboard(space, ...flags) {
   const { child, output, exited } = space.start('ui', '--port', 0, ...flags);
   const [url] = await vi.waitUntil(() => /http:\S+/.exec(output.stdout), { timeout: 60_000 });
-  return { url, stop: () => (child.kill('SIGTERM'), exited) };
+  return { url, child, stop: () => (child.kill('SIGTERM'), exited) };
 }

@@ -34,5 +34,6 @@ export function addMonitoringCommands(program: Command): void {
     .option('--port <port>', 'the port, or 0 for any that is free', wholeNumber(0, 65_535), 8265)
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--allow-host <name,…>', 'host names by which browsers may reach it, besides localhost', commaList)
+    .option('--show-records', 'show rejected records even with --host or --allow-host')
     .action(async (name?: string) => (await import('../actions/ui.ts')).ui({ ...ui.opts(), name }));
 }

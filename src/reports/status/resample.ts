@@ -1,5 +1,4 @@
 import { SAMPLE_MS } from '../../tracking/progress.ts';
-import type { Point } from '../../tracking/series.ts';
 
 /** A rate is taken over at least this long, since records are committed in lumps. */
 const RATE_MS = 3 * SAMPLE_MS;
@@ -11,7 +10,8 @@ export interface History {
   readonly joinedPerSecond: number[];
   /** Null while nothing has been read. */
   readonly joinRate: (number | null)[];
-  readonly lag: number[];
+  /** Null where no worker ran to measure it. The last is the present one. */
+  readonly lag: (number | null)[];
   readonly pending: number[];
   /** This and the windows are the follower's alone. */
   readonly backlog: number[] | null;
@@ -19,35 +19,53 @@ export interface History {
   readonly windows: { readonly leader: number[]; readonly follower: number[] } | null;
 }
 
-/** One partition's series, by name. */
-type Samples = ReadonlyMap<string, readonly Point[]>;
+/** One partition's figures at one time, by name. */
+export interface Sample {
+  readonly atMs: number;
+  readonly values: Readonly<Partial<Record<string, number>>>;
+}
 
-export function resample(partitions: readonly Samples[], timesMs: number[]): History {
+/** When a worker is known to have run. */
+interface Watch {
+  readonly fromMs: number;
+  readonly toMs: number;
+}
+
+/** @param partitions The samples of each, oldest first. */
+export function resample(
+  partitions: readonly (readonly Sample[])[],
+  timesMs: number[],
+  watches: readonly Watch[] = [],
+): History {
   const total = (name: string): number[] =>
     partitions
-      .map((samples) => valuesAt(samples.get(name) ?? [], timesMs))
+      .map((samples) => valuesAt(samples, name, timesMs))
       .reduce(
         (sums, values) => sums.map((sum, at) => sum + values[at]),
         timesMs.map(() => 0),
       );
   const perSecond = (totals: number[]): number[] =>
-    totals.map((value, at) => {
+    totals.map((_, at) => {
       const since = Math.max(
         0,
         timesMs.findLastIndex((timeMs) => timeMs <= timesMs[at] - RATE_MS),
       );
-      return at === 0 ? 0 : (1000 * (value - totals[since])) / (timesMs[at] - timesMs[since]);
+      const until = Math.min(Math.max(1, at), totals.length - 1);
+      return until === 0 ? 0 : (1000 * (totals[until] - totals[since])) / (timesMs[until] - timesMs[since]);
     });
   const mean = (name: string): number[] => total(name).map((sum) => sum / partitions.length);
 
   const [read, joined] = [total('read'), total('joined')];
-  const joins = partitions.some((samples) => samples.has('backlog'));
+  const joins = partitions.some((samples) => samples.at(-1)?.values.backlog !== undefined);
+  const isWatched = (at: number): boolean =>
+    at === timesMs.length - 1 ||
+    watches.some(({ fromMs, toMs }) => fromMs - SAMPLE_MS <= timesMs[at] && timesMs[at] <= toMs);
   return {
     timesMs,
     readPerSecond: perSecond(read),
     joinedPerSecond: perSecond(joined),
     joinRate: read.map((count, at) => (count > 0 ? joined[at] / count : null)),
-    lag: total('lag').map(Math.round),
+    lag: total('lag').map((lag, at) => (isWatched(at) ? Math.round(lag) : null)),
     pending: total('pending').map(Math.round),
     backlog: joins ? total('backlog').map(Math.round) : null,
     windows: joins ? { leader: mean('leaderWindow'), follower: mean('followerWindow') } : null,
@@ -56,17 +74,17 @@ export function resample(partitions: readonly Samples[], timesMs: number[]): His
 
 /**
  * A partition is only sampled while it moves. So over a long gap its value stood still, and changed in about the last
- * sampling period.
+ * sampling period. Before the first sample that is kept, it is taken to have stood still too.
  */
-function valuesAt(points: readonly Point[], timesMs: readonly number[]): number[] {
+function valuesAt(samples: readonly Sample[], name: string, timesMs: readonly number[]): number[] {
+  const valueOf = ({ values }: Sample): number => values[name] ?? 0;
   let next = 0;
   return timesMs.map((timeMs) => {
-    while (next < points.length && points[next][0] <= timeMs) next++;
-    if (next === 0) return 0;
-    const [beforeMs, before] = points[next - 1];
-    if (next === points.length) return before;
-    const [afterMs, after] = points[next];
-    const movingFromMs = Math.max(beforeMs, afterMs - 2 * SAMPLE_MS);
-    return before + (after - before) * Math.max(0, (timeMs - movingFromMs) / (afterMs - movingFromMs));
+    while (next < samples.length && samples[next].atMs <= timeMs) next++;
+    const [before, after] = [samples[Math.max(0, next - 1)], samples[Math.min(next, samples.length - 1)]];
+    if (before === after) return valueOf(before);
+    const movingFromMs = Math.max(before.atMs, after.atMs - 2 * SAMPLE_MS);
+    const moved = Math.max(0, (timeMs - movingFromMs) / (after.atMs - movingFromMs));
+    return valueOf(before) + (valueOf(after) - valueOf(before)) * moved;
   });
 }

@@ -1,18 +1,15 @@
-import type { Explanation } from '../../reports/explain/explain.ts';
-import type { History } from '../../reports/status/resample.ts';
-import type { Line, Plotted } from './chart.ts';
+import type { JobPage } from '../api.ts';
+import type { Line, Plotted } from './chart.tsx';
 
 /* What each chart of a job's page plots, or why it cannot. */
 
-const FOLLOWER_ONLY = "Only the follower joins, so this is on the follower's page.";
-
 const ROUNDED = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 0 });
 
-function overTime({ timesMs }: History, ...lines: Line[]): Plotted | string {
+function overTime({ timesMs }: JobPage['history'], ...lines: Line[]): Plotted | string {
   return timesMs.length > 1 ? { timesMs, lines } : 'Nothing yet. This fills in once a worker runs.';
 }
 
-export function throughput(history: History): Plotted | string {
+export function throughput({ history }: JobPage): Plotted | string {
   return overTime(
     history,
     { label: 'Read', tone: 'blue', values: history.readPerSecond },
@@ -20,18 +17,17 @@ export function throughput(history: History): Plotted | string {
   );
 }
 
-export function joinRate(history: History): Plotted | string {
+export function joinRate({ history }: JobPage): Plotted | string {
   return overTime(history, { label: 'Joined', tone: 'green', values: history.joinRate });
 }
 
-export function lag(history: History): Plotted | string {
+export function lag({ history }: JobPage): Plotted | string {
   const lines: Line[] = [{ label: 'Pending', tone: 'amber', values: history.pending }];
   if (history.backlog) lines.push({ label: 'Backlog', tone: 'violet', values: history.backlog });
   return overTime(history, ...lines, { label: 'Raw', tone: 'blue', values: history.lag });
 }
 
-export function windowSize(history: History, role: Explanation['role']): Plotted | string {
-  if (role === 'leader') return FOLLOWER_ONLY;
+export function windowSize({ history }: JobPage): Plotted | string {
   return overTime(
     history,
     { label: 'Leader', tone: 'blue', values: history.windows?.leader ?? [] },
@@ -39,9 +35,8 @@ export function windowSize(history: History, role: Explanation['role']): Plotted
   );
 }
 
-export function distances({ role, distances: buckets }: Explanation): Plotted | string {
-  if (role === 'leader') return FOLLOWER_ONLY;
-  if (buckets.length === 0) return 'Nothing has matched yet.';
+export function distances({ explanation: { distances: buckets }, status }: JobPage): Plotted | string {
+  if (buckets.length === 0) return status.pairs > 0 ? 'This join does not measure it.' : 'Nothing has matched.';
   const lines: Line[] = [{ label: 'Found', tone: 'green', values: buckets.map(({ found }) => found) }];
   if (buckets.some(({ missed }) => missed > 0)) {
     lines.push({ label: 'Missed by the window', tone: 'red', values: buckets.map(({ missed }) => missed) });
