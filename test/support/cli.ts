@@ -13,7 +13,9 @@ export function start(
   args,
   { cwd, env = {}, input, command = COMMAND }: { cwd?: string; env?: object; input?: unknown; command?: string } = {},
 ) {
-  const child = spawn(process.execPath, [command, ...args.map(String)], { cwd, env: { ...process.env, ...env } });
+  // No test needs the machine's own certificates, and Node takes a tenth of a second to load them.
+  const childEnv = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env };
+  const child = spawn(process.execPath, [command, ...args.map(String)], { cwd, env: childEnv });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
   child.stdin.on('error', () => {});

@@ -5,7 +5,8 @@ import { vi } from 'vitest';
  * is rubbish again once recycled, so a test of any size shows a view that was kept.
  */
 vi.mock('../../src/base/buffers.ts', async (actual) => {
-  const lent = new WeakSet();
+  // This runs again for each test file, while modules that are loaded already keep what it gave before.
+  const lent = (globalThis.lentBuffers ??= new WeakSet());
   return {
     ...(await actual()),
     BufferPool: class {
