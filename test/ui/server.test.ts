@@ -1,7 +1,7 @@
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { causeOf } from '../../src/reports/status/rejects.ts';
+import { causeOf, RejectBook } from '../../src/reports/status/rejects.ts';
 import { Tail } from '../../src/reports/status/tail.ts';
 import { bothParties } from '../support/pipelines.ts';
 import { range } from '../support/samples.ts';
@@ -92,4 +92,16 @@ test('a tail reads each entry once, reaches back only so far, and forgets what r
   ]);
   await job.log.removeTopics([at.topic]);
   expect(await offsets()).toEqual([[], []]);
+});
+
+test('a reject that has been replayed is listed once, or not at all', async () => {
+  const both = await bothParties({ leader: { newColumns: 'reject', maxRejectShare: 1 } });
+  await both.leader.produce([{ id: 'a' }]);
+  await both.leader.produce([{ id: 'b', added: 1 }, { id: '' }]);
+  const [job, book] = [both.jobs.leader, new RejectBook(true)];
+  const records = async () => (await job.load(), await book.page(job, {})).rejects.map(({ record }) => record.text);
+  expect(await records()).toHaveLength(2);
+  both.write('pipeline.yaml', { ...both.spec, leader: { newColumns: 'add', maxRejectShare: 1 } });
+  await both.run('replay', '--role', 'leader');
+  expect(await records()).toEqual(['{"id":""}']);
 });

@@ -1,6 +1,7 @@
 import { BlockjoinError, printable, shortened } from '../../base/errors.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { readRange } from '../../job/reading.ts';
+import { replayedBefore } from '../../job/replayed.ts';
 import { Rejected } from '../../protocol/rejects.ts';
 import { ifGone, type Placed, Tail } from './tail.ts';
 
@@ -42,20 +43,36 @@ export interface RejectPage {
 
 const idOf = ({ partition, offset }: Placed<object>): string => `${partition}/${offset}`;
 
-/** A job's rejects, by cause and by the page. */
+interface Sorted extends Pick<RejectPage, 'causes'> {
+  /** Newest first. */
+  readonly all: Placed<{ readonly cause: string }>[];
+}
+
+function sortOut(all: Sorted['all']): Sorted {
+  const counts = new Map<string, number>();
+  for (const { cause } of all) counts.set(cause, (counts.get(cause) ?? 0) + 1);
+  const causes = Array.from(counts, ([cause, count]) => ({ cause, count }));
+  return {
+    all: all.sort((a, b) => b.timeMs - a.timeMs || b.partition - a.partition || b.offset - a.offset),
+    causes: causes.sort((a, b) => b.count - a.count || a.cause.localeCompare(b.cause)).slice(0, CAUSES_LISTED),
+  };
+}
+
+/** A job's rejects, by cause and by the page. Those that `replay` has taken back are rejects no more. */
 export class RejectBook {
   readonly #tail = new Tail('rejects', OFFSETS, ({ value }) => ({ cause: causeOf(Rejected.decode(value).reason) }));
+  #sorted: (Sorted & { readonly stamp: string }) | undefined;
   /** A page is asked for again and again, and a record can be large. */
   #shown = new Map<string, ShownReject>();
 
   constructor(private readonly showsRecords: boolean) {}
 
   async page(job: JobLog, { cause, from }: RejectQuery): Promise<RejectPage> {
-    const { items, cut, isCaughtUp } = await this.#tail.refresh(job);
-    const all = items.flat().sort((a, b) => b.timeMs - a.timeMs || b.partition - a.partition || b.offset - a.offset);
-    const counts = new Map<string, number>();
-    for (const each of all) counts.set(each.cause, (counts.get(each.cause) ?? 0) + 1);
-    const causes = Array.from(counts, ([each, count]) => ({ cause: each, count }));
+    const replayed = await Promise.all(job.partitions.map((partition) => replayedBefore(job, partition)));
+    const { items, cut, isCaughtUp } = await this.#tail.refresh(job, replayed);
+    const stamp = items.map((own) => [own.length, own.at(-1)?.offset, own.at(-1)?.timeMs]).join();
+    if (this.#sorted?.stamp !== stamp) this.#sorted = { stamp, ...sortOut(items.flat()) };
+    const { all, causes } = this.#sorted;
 
     const matching = cause ? all.filter((each) => each.cause === cause) : all;
     const skipped = from ? Math.max(0, matching.map(idOf).indexOf(from)) : 0;
@@ -65,7 +82,7 @@ export class RejectBook {
     return {
       total: all.length,
       extent: !isCaughtUp ? 'counting' : cut.length > 0 ? 'latest' : 'all',
-      causes: causes.sort((a, b) => b.count - a.count || a.cause.localeCompare(b.cause)).slice(0, CAUSES_LISTED),
+      causes,
       matching: matching.length,
       skipped,
       rejects,

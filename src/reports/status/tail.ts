@@ -2,7 +2,7 @@ import { hasCode } from '../../base/errors.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { readRange } from '../../job/reading.ts';
 import type { HomeTopic } from '../../protocol/topics.ts';
-import type { Entry } from '../../storage/log/log.ts';
+import type { Bounds, Entry } from '../../storage/log/log.ts';
 
 /** The next refresh reads on, so a long backlog holds up no page. */
 const REFRESH_BYTES = 16 << 20;
@@ -32,10 +32,13 @@ export class Tail<T extends object> {
     private readonly keep: (entry: Entry) => T | undefined,
   ) {}
 
-  async refresh(job: JobLog): Promise<TailView<T>> {
-    const bounds = await Promise.all(
-      job.partitions.map((index) => job.log.bounds(job.at(this.topic, index)).catch(ifGone({ start: 0, end: 0 }))),
-    );
+  /** @param floors For each partition, an offset before which nothing is of interest. */
+  async refresh(job: JobLog, floors: readonly (number | undefined)[] = []): Promise<TailView<T>> {
+    const boundsOf = async (index: number): Promise<Bounds> => {
+      const { start, end } = await job.log.bounds(job.at(this.topic, index)).catch(ifGone({ start: 0, end: 0 }));
+      return { start: Math.max(start, floors.at(index) ?? 0), end };
+    };
+    const bounds = await Promise.all(job.partitions.map(boundsOf));
     const share = Math.ceil(this.offsets / Math.max(1, bounds.filter(({ start, end }) => end > start).length));
     let bytes = 0;
     const reads = bounds.map(async ({ start, end }, partition) => {

@@ -15,7 +15,13 @@ export function Rejects({ rejected, status, url, query, onQuery }: RejectsProps)
   const { total, causes, matching, skipped, rejects, newer, older } = rejected;
   if (total === 0) {
     return (
-      <Empty text={status.counts.rejected > 0 ? 'The rejects are no longer kept.' : 'No record has been rejected.'} />
+      <Empty
+        text={
+          status.counts.rejected > 0
+            ? 'The rejects have been replayed, or are past their retention.'
+            : 'No record has been rejected.'
+        }
+      />
     );
   }
   const choice = (label: string, count: number, cause = '') => (
@@ -79,7 +85,9 @@ function caveatsOf({ total, extent, causes, rejects }: RejectPage, everRejected:
     unlisted > 0 && `Rarer causes account for ${counted(unlisted, 'more reject')}.`,
     extent === 'counting' && 'Still counting.',
     extent === 'latest' && 'These are only the latest. `blockjoin consume --rejects` prints all.',
-    extent === 'all' && everRejected > total && `Of ${grouped(everRejected)} rejects, the oldest are no longer kept.`,
+    extent === 'all' &&
+      everRejected > total &&
+      `${grouped(everRejected - total)} more have been replayed, or are past their retention.`,
     rejects.some(({ record }) => !record) &&
       'Other machines may reach this page, so it shows records only with `blockjoin ui --show-records`.',
   ].filter((text) => text !== false);
