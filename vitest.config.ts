@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-const SLOW = /test\/(simulator|operations|release|conformance|log\/kafka-(cluster|managed))/;
+const SLOW = /test\/(simulator|operations|release|conformance|ui\/page|log\/kafka-(cluster|managed))/;
 
 const MOCKING = ['test/simulator/large-records.test.ts'];
 const EACH = {
