@@ -95,7 +95,7 @@ export function partitioningWarning({ on, partitionBy }: Join): string | undefin
 }
 
 /** The columns in each side's cells. The leader's are all that crosses beside ids and times. */
-export function cellsOf({ on = [], negatives }: Join): Record<Role, string[]> {
+export function cellsOf({ on = [], negatives }: Pick<Join, 'on' | 'negatives'>): Record<Role, string[]> {
   const terms = on.flat();
   return {
     leader: columnsIn([...terms, ...(negatives?.filter?.flat() ?? [])]),

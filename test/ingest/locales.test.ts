@@ -34,7 +34,7 @@ describe('timeZone', () => {
       await job.finish();
       await job.work();
       expect((await job.leader.summary()).pairs).toBe(timeZone ? 1 : 0);
-      if (!timeZone) expect(await job.run('explain', '--role', 'follower')).toMatch(/8 hours\s+before[^]*timeZone/);
+      if (!timeZone) expect(await job.run('explain', '--role', 'follower')).toMatch(/8 hours\s+ahead[^]*timeZone/);
     }
   });
 });

@@ -6,12 +6,13 @@ import { KEYS } from '../../src/protocol/journals.ts';
 import { check } from '../../src/reports/check/check.ts';
 import { explain } from '../../src/reports/explain/explain.ts';
 import { explainRecord } from '../../src/reports/explain/record.ts';
-import { sampleIds } from '../../src/reports/explain/samples.ts';
+import { sampleKeys } from '../../src/reports/explain/samples.ts';
 import { exportUnmatched } from '../../src/reports/export/unmatched.ts';
 import { verify } from '../../src/reports/verify/verify.ts';
 import { workspace } from '../support/cli.ts';
 import { csvOf, idOf, range, seeded, shuffled } from '../support/samples.ts';
 import { finishedJob, newJob, openJob } from './jobs.ts';
+import { explained, FAULTS, trial } from './planted.ts';
 
 const ids = (from, to) => range(from, to).map(idOf);
 const timed = (numbers, timeOf) => numbers.map((n) => ({ id: idOf(n), event_time: timeOf(1_700_000_000 + n) }));
@@ -59,7 +60,7 @@ describe('explain', () => {
       { partitions: 3 },
     );
     expect(await said(job.follower)).toMatch(/leader has "EX(\d+)" where the follower has "ex\1".*lowercase/);
-    expect(await said(job.leader)).toMatch(/100% have upper-case letters.*never sees the follower's ids/);
+    expect(await said(job.leader)).toMatch(/100% have upper-case letters.*never sees the follower's records/);
     expect(await said(job.leader)).not.toMatch(/"ex\d/);
   });
 
@@ -84,9 +85,7 @@ describe('explain', () => {
       timed(range(0, 200), Number),
       timed(range(900_000, 900_200), (time) => time * 1000),
     );
-    expect(await said(job.follower)).toMatch(
-      /do not overlap.*2023-11-14.*2023-11-25[^]*No known difference in writing/,
-    );
+    expect(await said(job.follower)).toMatch(/cause is not known[^]*do not overlap.*2023-11-14.*2023-11-25/);
   });
 
   it('counts duplicates and rejects, and repeats the warnings about the input', async () => {
@@ -133,8 +132,9 @@ describe('explain', () => {
     });
     await leader.log.append(leader.at('keys'), batches);
     const read = vi.spyOn(leader.log, 'read');
-    expect(await sampleIds(leader, KEYS)).toEqual(expect.arrayContaining(['ex0', 'ex199999']));
-    expect(read.mock.settledResults.flatMap(({ value }) => value.entries).length).toBeLessThan(40);
+    const { items, share } = await sampleKeys(leader, KEYS, 200_000);
+    expect([items[0].id, items.at(-1)?.id, share]).toEqual(['ex0', 'ex199999', items.length / 200_000]);
+    expect(read.mock.settledResults.flatMap(({ value }) => value.entries).length).toBeLessThan(250);
   });
 
   it('compares no ids across the parties of a private join, and says why', async () => {
@@ -144,10 +144,61 @@ describe('explain', () => {
       { join: { private: true } },
     );
     expect(await said(job.follower)).toMatch(
-      /The follower's ids look like "ex0"\. In a private join neither party sees/,
+      /The follower's ids, from "id", look like "ex0"\. In a private join neither party sees/,
     );
     expect(await said(job.follower)).not.toMatch(/EX|hashes/);
+    // Whoever can read both logs, as `join` can, has both parties' ids anyway.
+    const { causes } = await explain(job.follower, [job.leader, job.follower]);
+    expect(causes).toEqual([{ kind: 'spelling', matches: 20, isGuess: false }]);
     expect((await explainRecord(job.follower, 'ex3')).records).toMatchObject([{ fate: 'unmatched', reason: 'absent' }]);
+  });
+});
+
+describe('the cause that explain names', () => {
+  const rows = (values) => values.map((id) => ({ id }));
+  const told = async (leader, follower, spec = {}) => await explained({ records: { leader, follower }, spec });
+  const UNPROVABLE = ['A prefix on some ids', 'A salted hash'];
+
+  it.each(Object.keys(FAULTS))('is right, and none without the fault: %s', async (name) => {
+    // The first job in which the fault costs enough to be told from chance, and from a condition's own work.
+    for (let seed = 0; ; seed++) {
+      const { job, blamed, verdicts } = await trial(name, seed, [150, 300]);
+      expect(blamed).toEqual([]);
+      if (job.cost < 20 || (name.includes('delay') && job.cost < 5 * job.left)) continue;
+      return expect(verdicts.both).toBe(UNPROVABLE.includes(name) ? 'unknown' : 'right');
+    }
+  });
+
+  it('is none where a fifth of the ids are of another kind', async () => {
+    const mixed = range(0, 200).map((n) => (n % 5 ? `v-${n}` : `only-${n}`));
+    const { leader, follower } = await told(rows(range(0, 200).map((n) => `v-${n}`)), rows(mixed));
+    expect([leader.causes, follower.causes]).toEqual([[], []]);
+    expect(follower.findings[1]).toMatch(/^No cause was found/);
+  });
+
+  it('is a wrong id column for whoever can read that party, and otherwise not known', async () => {
+    const visits = range(0, 30).map((n) => ({ id: `visit-${n}`, seen: 1_700_000_000 + 9 * n }));
+    const own = await told(visits, visits, { follower: { id: 'seen' } });
+    expect(own.follower.findings[1]).toMatch(/^Check the id column.*follower\.id .* to "id".*about 30 matches/);
+    const other = await told(visits, rows(visits.map(({ id }) => id)), { leader: { id: 'seen' } });
+    expect(other.follower.findings[1]).toMatch(/^The cause is not known.*Check the id column/);
+    expect(other.both.causes).toEqual([{ kind: 'column', matches: 30, isGuess: false }]);
+  });
+
+  it('is only the missing phoneRegion where the job has the phone step', async () => {
+    const spec = { join: { normalizeIds: ['phone'] } };
+    const { follower } = await told(rows(['030 1234567', '030 7654321']), rows(['+49301234567', '+49307654321']), spec);
+    expect(follower.findings[1]).toMatch(
+      /Having the leader set its phoneRegion to DE, in a new job, would add about 2/,
+    );
+  });
+
+  it('comes with the gain of each cure where there are two', async () => {
+    const spoiled = range(0, 100).map((n) => (n < 60 ? `AB-${n}x` : n < 80 ? `ab_${n}x` : `ab-${n}x`));
+    const { follower } = await told(rows(range(0, 100).map((n) => `ab-${n}x`)), rows(spoiled));
+    expect(follower.findings.slice(1, 3).join()).toMatch(
+      /letter case.*about 60 matches.*punctuation.*about 20 matches/,
+    );
   });
 });
 
@@ -219,7 +270,7 @@ describe('with join.on and negatives', () => {
       expect(record.fate).toBe(at % 4 === 3 ? 'joined' : 'unmatched');
       expect(String((await findBlock(job.leader, record.blockId)).meta.exampleIds[record.blockRow])).toBe(id);
     }
-    expect(await said(job.follower)).toMatch(/match by join\.on, "user"[^]*maxConversionDelay, 2 hours/);
+    expect(await said(job.follower)).toMatch(/No cause was found.*maxConversionDelay, 2 hours/);
     expect(await said(job.follower)).not.toMatch(/window|upper-case|start with/);
 
     expect(await verify(job.follower)).toMatchObject({ ok: true, rows: 40 });

@@ -15,7 +15,9 @@ export async function explain(flags: ExplainFlags): Promise<void> {
   const { record } = flags;
   await looking(flags, async ({ log, one }) => {
     const sides = await pickJob(log, one);
-    if (record === undefined) return printSides(await Promise.all(sides.map(explainJob)), flags, explanationLines);
+    if (record === undefined) {
+      return printSides(await Promise.all(sides.map((side) => explainJob(side, sides))), flags, explanationLines);
+    }
     const fates = await Promise.all(sides.map((side) => explainRecord(side, record)));
     return printSides(fates, flags, ({ findings }) => findings);
   });

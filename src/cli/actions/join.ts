@@ -5,6 +5,7 @@ import { addressIn } from '../../base/paths.ts';
 import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import { checkRejectShare, type Produced } from '../../ingest/producer.ts';
 import type { Job } from '../../job/job.ts';
+import { POOR_RATE } from '../../reports/explain/causes.ts';
 import { explain } from '../../reports/explain/explain.ts';
 import { describeBlinding, watchBlinding } from '../../reports/status/blinding.ts';
 import { type Summary, summarize } from '../../reports/status/summary.ts';
@@ -117,17 +118,19 @@ async function report(
     `The blocks are in ${leader} and ${follower}.`,
     `To read them: blockjoin consume -f ${file} --role leader --records`,
   ]);
-  if (summary.pairs === 0) await sayDiagnosis(sides);
+  const fewest = Math.min(...ROLES.map((role) => summary[role]?.read ?? 0));
+  if (summary.pairs <= POOR_RATE * fewest) await sayDiagnosis(sides, summary.pairs);
   for (const side of sides) checkRejectShare(side, summary[side.role]?.rejected ?? 0, summary[side.role]?.read ?? 0);
   return summary;
 }
 
 /** The follower's, since it sees the ids of both. The warnings about the inputs have been said already. */
-async function sayDiagnosis(sides: readonly Job[]): Promise<void> {
+async function sayDiagnosis(sides: readonly Job[], pairs: number): Promise<void> {
   for (const side of sides.filter(({ role }) => role === 'follower')) {
-    const { findings } = await explain(side);
+    const { findings, causes } = await explain(side, sides);
+    if (pairs > 0 && causes.length === 0) return;
     say('');
-    say('Nothing matched.');
+    say(pairs === 0 ? 'Nothing matched.' : 'Little matched.');
     for (const finding of findings) if (!side.ledger.facts.warnings?.includes(finding)) say(`- ${finding}`);
   }
 }

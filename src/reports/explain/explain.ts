@@ -15,9 +15,10 @@ import { type Counts, countsOf, joinRateOf, totalsOf } from '../../protocol/mani
 import type { JobState } from '../../protocol/states.ts';
 import { describeWaits, type Wait, waitsOf } from '../status/waits.ts';
 import { counted, grouped, percent } from '../words.ts';
-import { likelyCauses } from './causes.ts';
+import { diagnose, rowsIn } from './causes.ts';
 import { joinRulesOf } from './join-rules.ts';
 import { describeClocks, describeMisses, describeOrder, missedByWindow } from './timing.ts';
+import type { Cause } from './twins.ts';
 
 /** Why one party's join rate is what it is. Only the follower joins, so only it has measured clocks and distances. */
 export interface Explanation {
@@ -28,6 +29,8 @@ export interface Explanation {
   readonly counts: Counts;
   /** Plain sentences, the most pressing first. They may quote ids. */
   readonly findings: string[];
+  /** Those that the findings name, each with about how many matches its cure would add. */
+  readonly causes: Required<Pick<Cause, 'kind' | 'matches' | 'isGuess'>>[];
   readonly waiting: Wait[];
   readonly clocks: ClockOffset | null;
   /** How far out of order the matches arrive. */
@@ -38,26 +41,33 @@ export interface Explanation {
   readonly windowNeeded: number | null;
 }
 
-/** Reads checkpoints and small samples, so it costs the same on a job of any size, and needs no worker. */
-export async function explain(job: JobLog): Promise<Explanation> {
+/**
+ * Reads checkpoints and samples, so it costs the same on a job of any length, and needs no worker.
+ * @param sides Those that whoever asks can read. With the leader's among them, more can be said of the follower's.
+ */
+export async function explain(job: JobLog, sides: readonly JobLog[] = []): Promise<Explanation> {
   await job.load();
   const { role, state } = job;
   const [checkpoints, measured] = await Promise.all([job.checkpoints(state === 'Finished'), loadMeasurements(job)]);
   const counts = countsOf(...checkpoints);
-  const { pairs, recovered } = totalsOf(...checkpoints);
+  const { recovered } = totalsOf(...checkpoints);
   const { maxMatchingWindow, reconciles } = joinRulesOf(job);
   const isOver = checkpoints.every(({ dump }) => dump.ended);
   const window = maxMatchingWindow === undefined ? undefined : { maxMatchingWindow, reconciles, recovered, isOver };
   const distances = measured ? matchDistances(measured) : [];
   const missed = window ? missedByWindow(window, measured) : 0;
-  const matches = Math.max(pairs, missed + distances.reduce((sum, { found }) => sum + found, 0));
+  const matches = Math.max(counts.joined, missed + distances.reduce((sum, { found }) => sum + found, 0));
   const waiting = waitsOf(job, checkpoints);
+  const other = role === 'follower' ? sides.find((side) => side.role === 'leader') : undefined;
+  const leader = (await other?.exists()) ? other : undefined;
+  const diagnosis = await diagnose(job, { checkpoints, measured, matches, leader });
+  const causes = diagnosis.causes.map(({ kind, matches, isGuess = false }) => ({ kind, matches, isGuess }));
 
   const findings = [
     describeCounts(role, counts),
     ...(await describeWaits(job, waiting)),
     ...describeLeadersInput(job, checkpoints),
-    ...(await likelyCauses(job, { checkpoints, measured, matches })),
+    ...diagnosis.findings,
     ...(window ? describeMisses(window, measured) : []),
     ...(measured ? [...describeOrder(measured), ...describeClocks(measured)] : []),
     ...describeLosses(counts),
@@ -66,7 +76,20 @@ export async function explain(job: JobLog): Promise<Explanation> {
   const clocks = (measured && clockOffset(measured)) ?? null;
   const windowNeeded = (measured && windowToHold(measured)) ?? null;
   const { name, job: jobName } = job.id;
-  return { name, job: jobName, role, state, counts, findings, waiting, clocks, distances, missed, windowNeeded };
+  return {
+    name,
+    job: jobName,
+    role,
+    state,
+    counts,
+    findings,
+    causes,
+    waiting,
+    clocks,
+    distances,
+    missed,
+    windowNeeded,
+  };
 }
 
 async function loadMeasurements(job: JobLog): Promise<Measurements | undefined> {
@@ -89,9 +112,7 @@ function describeCounts(role: Role, counts: Counts): string {
 /** A short input on the other side is the plainest cause of all. */
 function describeLeadersInput(job: JobLog, checkpoints: readonly Checkpoint[]): string[] {
   if (job.role === 'leader' || job.state === 'Init') return [];
-  const [own, sent] = (['keys', 'ids'] as const).map((journal) =>
-    checkpoints.reduce((sum, { heads }) => sum + heads[journal].rows, 0),
-  );
+  const [own, sent] = [rowsIn(checkpoints, 'keys'), rowsIn(checkpoints, 'ids')];
   if (sent === 0) return ['The leader has sent no ids.'];
   const joinsOnce = joinRulesOf(job).maxMatchingWindow !== undefined;
   if (!joinsOnce || sent >= 0.9 * own) return [];

@@ -1,7 +1,11 @@
 import { z } from 'zod';
+import type { Role } from '../../base/roles.ts';
+import { cellsOf } from '../../config/attribution.ts';
+import { parseDuration } from '../../config/duration.ts';
 import type { JobLog } from '../../job/job-log.ts';
-import { formatExpression, SAME_ID } from '../../join/attribution/expression.ts';
-import { EXAMPLE_ID } from '../../records/schema/schema.ts';
+import { type Expression, formatExpression, parseExpression, SAME_ID } from '../../join/attribution/expression.ts';
+import type { MessageFormat } from '../../protocol/raw.ts';
+import { EXAMPLE_ID, ID_NORMALIZATIONS, type IdNormalization } from '../../records/schema/schema.ts';
 
 /** How a job joins, from the terms in its ledger, for reports that have no pipeline file. */
 export interface JoinRules {
@@ -10,12 +14,22 @@ export interface JoinRules {
   readonly reconciles: boolean;
   /** `join.on`, where it is more than equal ids. */
   readonly expression: string | undefined;
-  readonly maxConversionDelay: string | undefined;
+  readonly attribution: Attribution | undefined;
+  readonly normalizeIds: readonly IdNormalization[];
   /** A record's partition follows from its id. */
   readonly isPlacedById: boolean;
+  readonly messageFormat: MessageFormat;
 }
 
-export function joinRulesOf({ created: { terms } }: JobLog): JoinRules {
+/** The rules of a job that has `join.on` or `join.maxConversionDelay`. */
+export interface Attribution {
+  readonly on: Expression;
+  readonly delayMs: number;
+  /** What each side's cells are. */
+  readonly columns: Record<Role, readonly string[]>;
+}
+
+export function joinRulesOf({ role, created: { terms } }: JobLog): JoinRules {
   const text = (key: string): string | undefined =>
     key in terms ? z.string().parse(JSON.parse(terms[key])) : undefined;
   const on = text('join.on');
@@ -24,7 +38,15 @@ export function joinRulesOf({ created: { terms } }: JobLog): JoinRules {
     maxMatchingWindow: hasWindow ? Number(terms['join.maxMatchingWindow']) : undefined,
     reconciles: terms['join.reconcile'] === 'true',
     expression: on === formatExpression(SAME_ID) ? undefined : on,
-    maxConversionDelay: text('join.maxConversionDelay'),
+    attribution: on ? attributionOf(on, text('join.maxConversionDelay'), text('join.negatives.filter')) : undefined,
+    normalizeIds: ID_NORMALIZATIONS.filter((step) => terms['join.normalizeIds'].includes(step)),
     isPlacedById: (text('join.partitionBy') ?? EXAMPLE_ID) === EXAMPLE_ID,
+    messageFormat: text(`${role}.messageFormat`) === 'json' ? 'json' : 'tfexample',
   };
+}
+
+function attributionOf(expression: string, delay = '', filter?: string): Attribution {
+  const on = parseExpression(expression);
+  const columns = cellsOf({ on, negatives: { rate: 1, filter: filter ? parseExpression(filter) : undefined } });
+  return { on, delayMs: parseDuration(delay) ?? Infinity, columns };
 }

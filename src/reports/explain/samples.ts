@@ -1,52 +1,130 @@
+import { hasCode } from '../../base/errors.ts';
+import type { Role } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
+import { readRange } from '../../job/reading.ts';
+import { type Entry, entryAt } from '../../join/attribution/entry.ts';
 import { readAnnouncement } from '../../protocol/blocks.ts';
 import type { Journal } from '../../protocol/journals.ts';
 import type { KeyBatch } from '../../protocol/messages.ts';
+import { unpack } from '../../protocol/raw.ts';
+import { decodeRow, type Row } from '../../records/rows.ts';
 import type { DataBlockMeta } from '../../storage/blocks/meta.ts';
-import type { At, Entry } from '../../storage/log/log.ts';
+import type { At, Log, Entry as Stored } from '../../storage/log/log.ts';
+import { readBackwards } from '../../tracking/backwards.ts';
+import { joinRulesOf } from './join-rules.ts';
 
-/* Glimpses of a job that cost the same however large it is: both ends of a topic, in a few partitions. */
+/* Glimpses of a job that cost the same however long it is: both ends of each partition of a topic. */
 
-const SAMPLED_PARTITIONS = 8;
-const SAMPLED_IDS = 8192;
-const END_BYTES = 128 << 10;
+const SAMPLED_KEYS = 32_768;
+const SAMPLED_ROWS = 8192;
+const SAMPLED_BYTES = 16 << 20;
 /** A partition's last message can be followed by an empty one that closes it, and each by a transaction's marker. */
 const TAIL_OFFSETS = 4;
 
-/** Ids of one side. They come in runs, so two sides in like order have some of the same examples in theirs. */
-export async function sampleIds(job: JobLog, journal: Journal<KeyBatch>): Promise<string[]> {
-  const partitions = job.partitions.slice(0, SAMPLED_PARTITIONS);
-  const each = Math.ceil(SAMPLED_IDS / partitions.length / 2);
-  const idsIn = (entries: readonly Entry[]): Buffer[] =>
-    entries.flatMap(({ value }) => [...journal.codec.decode(value).keys.ids]);
-  const samples = partitions.map(async (partition) => {
-    const { first, last } = await readEnds(job, job.at(journal.topic, partition));
-    return [...idsIn(first).slice(0, each), ...idsIn(last).slice(-each)];
-  });
-  return [...new Set((await Promise.all(samples)).flat().map(String))];
+/** Which end of its partition something came from. */
+export interface Placed {
+  readonly isLate: boolean;
 }
 
-/** The earliest batches of one side. */
-export async function sampleBatches(job: JobLog, journal: Journal<KeyBatch>): Promise<KeyBatch[]> {
-  const ends = job.partitions.slice(0, SAMPLED_PARTITIONS).map((each) => readEnds(job, job.at(journal.topic, each)));
-  return (await Promise.all(ends)).flatMap(({ first }) => first.map(({ value }) => journal.codec.decode(value)));
+export interface Sample<T> {
+  readonly items: readonly (T & Placed)[];
+  /** How much of the whole that is. */
+  readonly share: number;
+}
+
+/** The records of one message, each decoded only if it is asked for. */
+interface Run<T> {
+  readonly length: number;
+  readonly at: (index: number) => T;
+}
+
+export interface SampledKey extends Entry, Placed {
+  readonly timeFormat: string | undefined;
+}
+
+/** Neither is empty. */
+export type Samples = Record<Role, Sample<SampledKey>>;
+
+/** An entry holds bytes as Latin-1. */
+export const utf8Of = (bytes: string): string =>
+  /\P{ASCII}/u.test(bytes) ? String(Buffer.from(bytes, 'latin1')) : bytes;
+export const idText = ({ id }: Entry): string => utf8Of(id);
+
+/** @param total How many rows the journal has had. */
+export function sampleKeys(job: JobLog, journal: Journal<KeyBatch>, total: number): Promise<Sample<SampledKey>> {
+  return sample<Omit<SampledKey, 'isLate'>>(job, journal.topic, { count: SAMPLED_KEYS, total }, ({ value }) => {
+    const { keys, attributes, firstRow } = journal.codec.decode(value);
+    const fed = { ...keys, attributes: attributes ?? undefined };
+    const at = (index: number) => ({ ...entryAt(fed, index, firstRow + index), timeFormat: attributes?.timeFormat });
+    return { length: keys.ids.length, at };
+  });
+}
+
+/** The party's own records, with all their columns. One that cannot be read has none. */
+export function sampleRows(job: JobLog, total: number): Promise<Sample<{ readonly row: Row }>> {
+  const { messageFormat } = joinRulesOf(job);
+  return sample(job, 'raw', { count: SAMPLED_ROWS, total }, (entry) => {
+    const [{ layout, payloads }] = unpack([entry], messageFormat);
+    const at = (index: number) => {
+      try {
+        return { row: decodeRow(layout, payloads.at(index)) };
+      } catch (error) {
+        if (hasCode(error, 'BAD_INPUT')) return { row: {} };
+        throw error;
+      }
+    };
+    return { length: payloads.length, at };
+  });
 }
 
 /** The metas of a partition's earliest and latest blocks, in order. */
 export async function sampleBlocks(job: JobLog, partition: number): Promise<DataBlockMeta[]> {
-  const { first, last } = await readEnds(job, job.at('blocks', partition));
-  return [...first.slice(0, 1), ...last.slice(-1)].map(({ value }) => readAnnouncement(value).meta);
+  const open = ({ value }: Stored) => ({ length: 1, at: () => readAnnouncement(value).meta });
+  return (await readEnds(job.log, job.at('blocks', partition), { count: 1, bytes: Infinity }, open)).items;
 }
 
-async function readEnds({ log }: JobLog, at: At): Promise<Record<'first' | 'last', readonly Entry[]>> {
-  const { start, end } = await log.bounds(at);
-  const { entries: first } = await log.read(at, start, { maxBytes: END_BYTES });
-  const last: Entry[] = [];
-  for (let offset = Math.max(start, end - TAIL_OFFSETS); offset < end; ) {
-    const { entries, next } = await log.read(at, offset, { maxBytes: END_BYTES });
-    if (next === offset) break;
-    last.push(...entries);
-    offset = next;
+async function sample<T>(
+  job: JobLog,
+  topic: Parameters<JobLog['at']>[0],
+  { count, total }: { count: number; total: number },
+  open: (entry: Stored) => Run<T>,
+): Promise<Sample<T & Placed>> {
+  const ends = 2 * job.partitions.length;
+  const budget = { count: Math.ceil(count / ends), bytes: SAMPLED_BYTES / ends };
+  const parts = [];
+  for (const partition of job.partitions) parts.push(await readEnds(job.log, job.at(topic, partition), budget, open));
+  const items = parts.flatMap((part) => part.items);
+  return { items, share: parts.every(({ isWhole }) => isWhole) ? 1 : Math.min(1, items.length / total) };
+}
+
+/** @param budget Of each end. */
+async function readEnds<T>(
+  log: Log,
+  at: At,
+  budget: { count: number; bytes: number },
+  open: (entry: Stored) => Run<T>,
+): Promise<{ items: (T & Placed)[]; isWhole: boolean }> {
+  const [early, late]: (T & Placed)[][] = [[], []];
+  /** Where the early end stops. */
+  let seam = { offset: 0, index: 0 };
+  let bytes = 0;
+  for await (const entry of readRange(log, at)) {
+    const run = open(entry);
+    let index = 0;
+    while (index < run.length && early.length < budget.count) early.push({ ...run.at(index++), isLate: false });
+    seam = { offset: entry.offset, index };
+    if (early.length === budget.count || (bytes += entry.value?.length ?? 0) > budget.bytes) break;
   }
-  return { first, last };
+
+  let isWhole = true;
+  bytes = 0;
+  for await (const entry of readBackwards(log, at, seam.offset, TAIL_OFFSETS)) {
+    const run = open(entry);
+    const lowest = entry.offset === seam.offset ? seam.index : 0;
+    let index = run.length;
+    while (index > lowest && late.length < budget.count) late.push({ ...run.at(--index), isLate: true });
+    isWhole = index === lowest && (bytes += entry.value?.length ?? 0) <= budget.bytes;
+    if (!isWhole) break;
+  }
+  return { items: [...early, ...late.reverse()], isWhole };
 }
