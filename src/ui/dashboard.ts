@@ -2,6 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { hostname } from 'node:os';
 import { extname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { BlockjoinError, type ErrorCode, hasCode, messageOf, quote } from '../base/errors.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { explain } from '../reports/explain/explain.ts';
@@ -71,8 +72,9 @@ export async function serveDashboard(options: DashboardOptions): Promise<Listeni
     if (!job || !(await job.exists())) {
       throw new BlockjoinError('NOT_FOUND', `There is no such job at ${address}. It may have been deleted.`);
     }
-    if (explanation) return jsonReply(await explain(job));
-    if (!offset) return jsonReply(await pages.read(job, Object.fromEntries(query)).catch(asLoss));
+    const own = sides.filter(({ id }) => isDeepStrictEqual(id, job.id));
+    if (explanation) return jsonReply(await explain(job, own));
+    if (!offset) return jsonReply(await pages.read(job, own, Object.fromEntries(query)).catch(asLoss));
     if (!showsRecords) return textReply(403, 'This dashboard shows no records. Start it with --show-records.');
     return { ...textReply(200, ''), body: (await readReject(job, Number(partition), Number(offset))).record };
   }

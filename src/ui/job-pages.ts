@@ -1,4 +1,5 @@
 import type { JobLog } from '../job/job-log.ts';
+import { diagnose } from '../reports/explain/causes.ts';
 import { explain } from '../reports/explain/explain.ts';
 import { Chronicle } from '../reports/status/history.ts';
 import { recentBlocks } from '../reports/status/recent.ts';
@@ -6,6 +7,7 @@ import { RejectBook, type RejectQuery } from '../reports/status/rejects.ts';
 import { lookAt } from '../reports/status/status.ts';
 import { ifGone } from '../reports/status/tail.ts';
 import type { JobPage } from './api.ts';
+import { nowAndThen } from './diagnoses.ts';
 
 /** Of so many jobs, what has been read is remembered. */
 const JOBS_REMEMBERED = 8;
@@ -13,6 +15,7 @@ const JOBS_REMEMBERED = 8;
 interface Memory {
   readonly chronicle: Chronicle;
   readonly book: RejectBook;
+  readonly diagnose: typeof diagnose;
 }
 
 /** Makes each job's page from one look at it, and reads of its past only what is new. */
@@ -22,14 +25,15 @@ export class JobPages {
 
   constructor(private readonly showsRecords: boolean) {}
 
-  async read(job: JobLog, query: RejectQuery): Promise<JobPage> {
-    const { chronicle, book } = this.#recall(await job.load());
+  /** @param sides Those of the same job that the dashboard shows. */
+  async read(job: JobLog, sides: readonly JobLog[], query: RejectQuery): Promise<JobPage> {
+    const memory = this.#recall(await job.load());
     const [readAt, look] = [new Date().toISOString(), await lookAt(job)];
     const [history, blocks, rejected, explanation] = await Promise.all([
-      chronicle.history(job, look),
+      memory.chronicle.history(job, look),
       recentBlocks(job).catch(ifGone([])),
-      book.page(job, query),
-      explain(job),
+      memory.book.page(job, query),
+      explain(job, sides, { checkpoints: look.checkpoints, diagnose: memory.diagnose }),
     ]);
     const rejects = rejected.rejects.map(({ origin, reason, time }) => ({ origin, reason, time }));
     return { readAt, status: look.status, history, blocks, rejects, rejected, explanation };
@@ -39,6 +43,7 @@ export class JobPages {
     const memory = this.#memories.get(instance) ?? {
       chronicle: new Chronicle(partitions),
       book: new RejectBook(this.showsRecords),
+      diagnose: nowAndThen(diagnose),
     };
     this.#memories.delete(instance);
     this.#memories.set(instance, memory);

@@ -1,8 +1,10 @@
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { causeOf, RejectBook } from '../../src/reports/status/rejects.ts';
 import { Tail } from '../../src/reports/status/tail.ts';
+import { nowAndThen } from '../../src/ui/diagnoses.ts';
+import { JobPages } from '../../src/ui/job-pages.ts';
 import { bothParties } from '../support/pipelines.ts';
 import { range } from '../support/samples.ts';
 import { startDashboard } from './start.ts';
@@ -104,4 +106,30 @@ test('a reject that has been replayed is listed once, or not at all', async () =
   both.write('pipeline.yaml', { ...both.spec, leader: { newColumns: 'add', maxRejectShare: 1 } });
   await both.run('replay', '--role', 'leader');
   expect(await records()).toEqual(['{"id":""}']);
+});
+
+test("a page's findings have the counts of its tiles, though the job moves while it is made", async () => {
+  const both = await bothParties();
+  await Promise.all([both.add('leader', range(0, 8)), both.add('follower', range(0, 10))]);
+  await both.finish();
+  await both.work();
+  const job = both.jobs.follower;
+  await job.load();
+  const [last] = await job.checkpoints();
+  vi.spyOn(job, 'checkpoints').mockResolvedValueOnce([{ ...last, dump: { ...last.dump, joined: 4 } }]);
+  const { status, explanation, history } = await new JobPages(true).read(job, [], {});
+  expect([status.joinRate, history.joinRate.at(-1)]).toEqual([0.4, 0.4]);
+  expect(explanation.findings[0]).toContain('joined (40%)');
+});
+
+test('pages share a diagnosis until the state changes, and none waits for a slow one', async () => {
+  const make = vi
+    .fn()
+    .mockResolvedValueOnce({ findings: ['first'] })
+    .mockReturnValue(new Promise(() => {}));
+  const diagnose = nowAndThen(make);
+  for (const state of ['Processing', 'Processing', 'Finished', 'Finished']) {
+    expect(await diagnose({ state }, {})).toEqual({ findings: ['first'] });
+  }
+  expect(make.mock.calls.map(([{ state }]) => state)).toEqual(['Processing', 'Finished']);
 });

@@ -41,14 +41,24 @@ export interface Explanation {
   readonly windowNeeded: number | null;
 }
 
+/** For a report that has more in it than the explanation, and is made again and again. */
+interface Reuse {
+  /** Those that the report's other figures come from. */
+  readonly checkpoints: readonly Checkpoint[];
+  readonly diagnose: typeof diagnose;
+}
+
 /**
  * Reads checkpoints and samples, so it costs the same on a job of any length, and needs no worker.
  * @param sides Those that whoever asks can read. With the leader's among them, more can be said of the follower's.
  */
-export async function explain(job: JobLog, sides: readonly JobLog[] = []): Promise<Explanation> {
-  await job.load();
+export async function explain(job: JobLog, sides: readonly JobLog[] = [], reuse?: Reuse): Promise<Explanation> {
+  if (!reuse) await job.load();
   const { role, state } = job;
-  const [checkpoints, measured] = await Promise.all([job.checkpoints(state === 'Finished'), loadMeasurements(job)]);
+  const [checkpoints, measured] = await Promise.all([
+    reuse?.checkpoints ?? job.checkpoints(state === 'Finished'),
+    loadMeasurements(job),
+  ]);
   const counts = countsOf(...checkpoints);
   const { recovered } = totalsOf(...checkpoints);
   const { maxMatchingWindow, reconciles } = joinRulesOf(job);
@@ -60,7 +70,7 @@ export async function explain(job: JobLog, sides: readonly JobLog[] = []): Promi
   const waiting = waitsOf(job, checkpoints);
   const other = role === 'follower' ? sides.find((side) => side.role === 'leader') : undefined;
   const leader = (await other?.exists()) ? other : undefined;
-  const diagnosis = await diagnose(job, { checkpoints, measured, matches, leader });
+  const diagnosis = await (reuse?.diagnose ?? diagnose)(job, { checkpoints, measured, matches, leader });
   const causes = diagnosis.causes.map(({ kind, matches, isGuess = false }) => ({ kind, matches, isGuess }));
 
   const findings = [
