@@ -1,5 +1,6 @@
 import { BehaviorSubject, filter, first, fromEvent, type Observable, race, take } from 'rxjs';
 import { z } from 'zod';
+import { sharedRun } from '../base/shared-run.ts';
 import { completion } from '../operators/completion.ts';
 import { type Codec, jsonCodec } from '../protocol/codec.ts';
 import type { JobState } from '../protocol/states.ts';
@@ -108,7 +109,9 @@ export class Ledger {
   }
 
   /** Sees every fact that was recorded before this call. */
-  async refresh(): Promise<Facts> {
+  readonly refresh = sharedRun(() => this.#read());
+
+  async #read(): Promise<Facts> {
     const { log, at } = this;
     const from = this.#offset;
     const end = await log.end(at);

@@ -1,3 +1,4 @@
+import { sharedRun } from '../base/shared-run.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { readRange } from '../job/reading.ts';
 import { jsonCodec } from '../protocol/codec.ts';
@@ -17,9 +18,6 @@ export class Catalog {
   /** In the order of saving. */
   readonly #values = new Map<string, Buffer>();
   #offset: number | undefined;
-  /** The read that is under way, and the one that all who have asked since will share. */
-  #reading: Promise<unknown> = Promise.resolve();
-  #next: Promise<this> | undefined;
 
   private constructor(private readonly job: JobLog) {}
 
@@ -31,15 +29,7 @@ export class Catalog {
   }
 
   /** Sees all that was saved before this call. */
-  refresh(): Promise<this> {
-    this.#next ??= this.#reading.then(() => {
-      this.#next = undefined;
-      const reading = this.#read();
-      this.#reading = reading.catch(() => {});
-      return reading;
-    });
-    return this.#next;
-  }
+  readonly refresh = sharedRun(() => this.#read());
 
   async #read(): Promise<this> {
     const { job } = this;

@@ -3,6 +3,8 @@ import type { RowBuffer } from '../structures/row-buffer.ts';
 /** One id in eight is sampled, by the top bits of its hash, so both sides sample the same ids. */
 const SAMPLE_BITS = 3;
 const SLOTS = 1 << 16;
+/** Of hundreds of partitions, most may never fill more slots than this. */
+const FEW = 256;
 /** Seeds a second hash. The first is all but used up on choosing the sample and the slot. */
 const FINGERPRINT_SEED = 0x5bd1e995;
 /** Beyond this, one chance survivor would outweigh the evidence. */
@@ -28,9 +30,11 @@ export class IdSample {
   /** One past the last row looked at. Scouting takes it beyond the side's position. */
   end: number;
   readonly #rows: RowBuffer;
-  readonly #fingerprints = new Int32Array(SLOTS);
+  /** While few slots are in use, where each is kept. After that, each has its own position. */
+  #positions: Map<number, number> | undefined = new Map();
+  #fingerprints = new Int32Array(FEW);
   /** Each slot's row and time, side by side. */
-  readonly #places = new Float64Array(2 * SLOTS);
+  #places = new Float64Array(2 * FEW);
 
   constructor(rows: RowBuffer) {
     this.#rows = rows;
@@ -41,7 +45,7 @@ export class IdSample {
   step(hash: number): Place | undefined {
     const row = this.end++;
     if (!isSampled(hash)) return undefined;
-    const slot = hash & (SLOTS - 1);
+    const slot = this.#claim(hash & (SLOTS - 1));
     const print = fingerprint(this.#rows, row);
     if (this.#fingerprints[slot] === print) return undefined;
     const time = this.#rows.time(row);
@@ -53,9 +57,28 @@ export class IdSample {
 
   /** Where this side had the id that `rows`, of either side, have at `row`. */
   find(hash: number, rows: RowBuffer, row: number): Place | undefined {
-    const slot = hash & (SLOTS - 1);
-    if (!isSampled(hash) || this.#fingerprints[slot] !== fingerprint(rows, row)) return undefined;
+    if (!isSampled(hash)) return undefined;
+    const slot = this.#positions ? this.#positions.get(hash & (SLOTS - 1)) : hash & (SLOTS - 1);
+    if (slot === undefined || this.#fingerprints[slot] !== fingerprint(rows, row)) return undefined;
     return { row: this.#places[2 * slot], time: this.#places[2 * slot + 1] };
+  }
+
+  /** @returns The slot's position. */
+  #claim(slot: number): number {
+    const positions = this.#positions;
+    if (!positions) return slot;
+    const position = positions.get(slot) ?? positions.size;
+    if (position < FEW) {
+      positions.set(slot, position);
+      return position;
+    }
+    const [fingerprints, places] = [this.#fingerprints, this.#places];
+    [this.#fingerprints, this.#places, this.#positions] = [new Int32Array(SLOTS), new Float64Array(2 * SLOTS), undefined];
+    for (const [each, at] of positions) {
+      this.#fingerprints[each] = fingerprints[at];
+      this.#places.set(places.subarray(2 * at, 2 * at + 2), 2 * each);
+    }
+    return slot;
   }
 }
 
