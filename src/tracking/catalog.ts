@@ -48,6 +48,10 @@ export class Catalog {
     return [...this.#values].filter(([key]) => key.startsWith(prefix)).map(([, value]) => codec.decode(value));
   }
 
+  has(event: Kept): boolean {
+    return this.#values.has(keyOf(event));
+  }
+
   /** The event that this one would replace. */
   find(event: Kept): Kept | undefined {
     const value = this.#values.get(keyOf(event));

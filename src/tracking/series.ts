@@ -68,7 +68,7 @@ async function beginSeries(job: JobLog, at: At, source: Source, namespace: strin
   const missing = async (from: number): Promise<Kept[]> => {
     await catalog.refresh();
     const marks = names.map((name) => ({ type: 'series', source, metric: { namespace, name }, from }) as const);
-    return marks.filter((mark) => !catalog.find(mark));
+    return marks.filter((mark) => !catalog.has(mark));
   };
   if ((await missing(0)).length === 0) return;
   // The offset first and a second look after it: a rival whose mark is not seen has then no point before that offset.
