@@ -93,7 +93,10 @@ async function firstRows(job: Job): Promise<Row[] | undefined> {
   try {
     for await (const block of readBlocks(job)) {
       const schema = await schemaAt(job, block.revision);
-      const unpacked = await unpackBlock(await block.bytes(), schema, block.address);
+      const file = await block.bytes();
+      // A Parquet block is decoded whole, which rows too large to be shown are not worth.
+      if (file.length > block.meta.exampleIds.length * (MAX_SAVED_BYTES / 8)) break;
+      const unpacked = await unpackBlock(file, schema, block.address);
       const read = rowReader(schema);
       const add = (layout: Layout, payload: Buffer): void => {
         if ((bytes += payload.length) <= MAX_SAVED_BYTES) rows.push(read(layout, payload));

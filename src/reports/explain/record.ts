@@ -4,6 +4,7 @@ import { peerOf, type Role } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { JournalReader } from '../../job/journal-reader.ts';
 import { readRange } from '../../job/reading.ts';
+import { replayedBefore } from '../../job/replayed.ts';
 import { blockRowsOf, slotsOf } from '../../protocol/block-rows.ts';
 import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import { DECISIONS, IDS, type Journal, KEYS } from '../../protocol/journals.ts';
@@ -156,7 +157,9 @@ async function findRejects(job: JobLog, text: string): Promise<RecordExplanation
   const word = new RegExp(`(?<![\\w.-])${text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}(?![\\w.-])`);
   const found: RecordExplanation['rejects'] = [];
   for (const partition of job.partitions) {
-    for await (const { value } of readRange(job.log, job.at('rejects', partition))) {
+    const replayed = (await replayedBefore(job, partition)) ?? 0;
+    for await (const { value, offset } of readRange(job.log, job.at('rejects', partition))) {
+      if (offset < replayed) continue;
       const { origin, reason, record, encoding } = Rejected.decode(value);
       if (word.test(String(Buffer.from(record, encoding)))) found.push({ origin, reason });
       if (found.length === MAX_REJECTS) return found;
