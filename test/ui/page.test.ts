@@ -91,7 +91,7 @@ describe.skipIf(!hasBrowser)('the dashboard in a browser', () => {
 
     await page.evaluate('scrollTo(0, 260)');
     await page.keyboard.press('Enter');
-    const advice = "None of the leader's 5 records has joined. Its ids are those in example_id.";
+    const advice = `None of the leader's 5 records has joined. Its ids come from "example_id".`;
     await shows(page.locator('.notice'), advice);
     expect(await both.run('get', '--role', 'leader')).toContain(advice);
     expect([await page.evaluate('scrollY'), await overflowing(page)]).toEqual([0, []]);

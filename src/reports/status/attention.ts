@@ -1,3 +1,4 @@
+import { quote } from '../../base/errors.ts';
 import { isOver } from '../../protocol/states.ts';
 import { counted, grouped, moment, percent } from '../words.ts';
 import type { JobStatus } from './status.ts';
@@ -97,7 +98,7 @@ function* aboutPartners(status: Status, { finalWaits, partnersBeat }: Circumstan
 /** Records that are pending may yet find a partner. */
 function* aboutPairs({ state, role, pairs, counts, idColumns }: Status): Generator<Concern> {
   if (pairs > 0 || (state !== 'Finished' && counts.unmatched === 0)) return;
-  const ids = idColumns ? ` Its ids are those in ${idColumns.join(', ')}.` : '';
+  const ids = idColumns ? ` Its ids come from ${idColumns.map((name) => quote(name)).join(', ')}.` : '';
   const detail =
     counts.read === 0
       ? `The ${role}'s input was empty.`
