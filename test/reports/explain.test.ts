@@ -6,6 +6,7 @@ import { KEYS } from '../../src/protocol/journals.ts';
 import { check } from '../../src/reports/check/check.ts';
 import { explain } from '../../src/reports/explain/explain.ts';
 import { explainRecord } from '../../src/reports/explain/record.ts';
+import { rememberingDiagnose } from '../../src/reports/explain/remembering.ts';
 import { sampleKeys } from '../../src/reports/explain/samples.ts';
 import { exportUnmatched } from '../../src/reports/export/unmatched.ts';
 import { verify } from '../../src/reports/verify/verify.ts';
@@ -137,6 +138,23 @@ describe('explain', () => {
     expect(read.mock.settledResults.flatMap(({ value }) => value.entries).length).toBeLessThan(250);
   });
 
+  it('samples again for whoever keeps asking only once the job has moved, and a large job once a minute', async () => {
+    const { follower } = await finishedJob(ids(0, 20), ids(10, 30));
+    await follower.load();
+    const [checkpoint] = await follower.checkpoints(true);
+    const findCauses = rememberingDiagnose();
+    const ask = (rows) => {
+      const heads = { ...checkpoint.heads, keys: { ...checkpoint.heads.keys, rows } };
+      return findCauses(follower, { checkpoints: [{ ...checkpoint, heads }], matches: 10 } as any);
+    };
+    const [first, same, moved, large, soon] = await Promise.all([20, 20, 21, 5000, 6000].map(ask));
+    expect([same === first, moved === first, large === moved, soon === large]).toEqual([true, false, false, true]);
+    const now = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 61_000);
+    const later = ask(6000);
+    now.mockRestore();
+    expect(await later).not.toBe(large);
+  });
+
   it('compares no ids across the parties of a private join, and says why', async () => {
     const job = await finishedJob(
       range(0, 20).map((n) => `EX${n}`),
@@ -157,7 +175,6 @@ describe('explain', () => {
 describe('the cause that explain names', () => {
   const rows = (values) => values.map((id) => ({ id }));
   const told = async (leader, follower, spec = {}) => await explained({ records: { leader, follower }, spec });
-  const UNPROVABLE = ['A prefix on some ids', 'A salted hash'];
 
   it.each(Object.keys(FAULTS))('is right, and none without the fault: %s', async (name) => {
     // The first job in which the fault costs enough to be told from chance, and from a condition's own work.
@@ -165,7 +182,7 @@ describe('the cause that explain names', () => {
       const { job, blamed, verdicts } = await trial(name, seed, [150, 300]);
       expect(blamed).toEqual([]);
       if (job.cost < 20 || (name.includes('delay') && job.cost < 5 * job.left)) continue;
-      return expect(verdicts.both).toBe(UNPROVABLE.includes(name) ? 'unknown' : 'right');
+      return expect(verdicts.both).toBe(name === 'A salted hash' ? 'unknown' : 'right');
     }
   });
 
@@ -174,6 +191,36 @@ describe('the cause that explain names', () => {
     const { leader, follower } = await told(rows(range(0, 200).map((n) => `v-${n}`)), rows(mixed));
     expect([leader.causes, follower.causes]).toEqual([[], []]);
     expect(follower.findings[1]).toMatch(/^No cause was found/);
+  });
+
+  it('is no part of an id where a few unmatched records share a shop', async () => {
+    const orders = (numbers) => numbers.map((n) => ({ shop: `s${n % 5}`, order: `o${n}` }));
+    const spec = { leader: { id: ['shop', 'order'] }, follower: { id: ['shop', 'order'] } };
+    for (const strangers of [3, 13]) {
+      const { both } = await told(orders(range(0, 23)), orders([...range(0, 20), ...range(50, 50 + strangers)]), spec);
+      expect(both.causes).toEqual([]);
+    }
+  });
+
+  it('is a suffix on some ids, unless what is left is a number that any table has', async () => {
+    const causesOf = async (write) => {
+      const marked = range(0, 100).map((n) => write(n) + (n % 4 ? '' : '_old'));
+      return (await told(rows(range(0, 100).map(write)), rows(marked))).follower.causes;
+    };
+    expect(await causesOf((n) => `${1e6 + 7919 * n}`)).toEqual([{ kind: 'affix', matches: 25, isGuess: false }]);
+    expect(await causesOf(String)).toEqual([]);
+  });
+
+  it('is gt written for lt, and no time zone', async () => {
+    const events = (delayOf) =>
+      range(0, 60).map((n) => ({ id: n, user: `u${n}`, event_time: 1.7e9 + 500 * n + delayOf(n) }));
+    const spec = { join: { on: '(user, gt(event_time))', maxConversionDelay: '2h' }, leader: { share: ['user'] } };
+    const { follower } = await told(
+      events(() => 0),
+      events((n) => 5 + 3 * n),
+      spec,
+    );
+    expect(follower.findings[1]).toMatch(/fail on gt\(event_time\).*Writing lt\(event_time\).*about 60 matches/);
   });
 
   it('is a wrong id column for whoever can read that party, and otherwise not known', async () => {

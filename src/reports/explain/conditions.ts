@@ -26,6 +26,13 @@ type Pair = Twin<SampledKey>;
 
 export const isEquation = ({ test, column }: Term): boolean => test === 'same' && column !== EVENT_TIME;
 
+/** Each cure pairs some strangers, which tell more among few pairs. */
+const isAsMany = (count: number, most: number): boolean =>
+  count >= most * Math.min(0.93, Math.max(0.85, 1 - most ** -0.5));
+const isOrder = ({ test, column }: Term): boolean => column === EVENT_TIME && (test === 'lt' || test === 'gt');
+const reverse = (term: Term): Term =>
+  isOrder(term) ? { test: term.test === 'lt' ? 'gt' : 'lt', column: EVENT_TIME } : term;
+
 /** Joins sampled records under variations of the job's rules. */
 export class Trials {
   /** The leader's sample, by time. */
@@ -93,7 +100,16 @@ export function conditionCauses(trials: Trials, matches: number): Cause[] {
   const untimed = on.map((terms) => terms.filter(({ column }) => column !== EVENT_TIME));
   const timeless = trials.joiner(untimed, Infinity)(probes);
   if (grows(timeless, LEAST_ZONE_GROWTH)) {
-    const { hours, pairs } = bestShift((shiftUs) => joinAsIs(probes, shiftUs));
+    const { hours, pairs, gap } = bestShift((shiftUs) => joinAsIs(probes, shiftUs));
+    // A clock that is moved past the delays also reverses who comes first, but leaves partners further apart.
+    const order = on.flat().find(isOrder);
+    const reversed = order ? trials.joiner(on.map((terms) => terms.map(reverse)))(probes) : [];
+    if (order && isAsMany(reversed.length, pairs.length) && usualGap(reversed) <= gap) {
+      if (!grows(reversed, LEAST_GROWTH)) return [];
+      const [is, other] = [order, reverse(order)].map((term) => formatExpression([[term]]));
+      const evidence = `Most records that pass the rest of join.on fail on ${is}, which compares the leader's time with the follower's.`;
+      return [{ kind: 'condition', evidence, cure: `Writing ${other} in its place`, matches: added(reversed) }];
+    }
     if (grows(pairs, LEAST_ZONE_GROWTH) && pairs.length >= timeless.length / 2) {
       const said = describeZone(trials, hours, grows(unhurried, LEAST_ZONE_GROWTH));
       return [{ kind: 'timeZone', ...said, matches: added(pairs) }];
@@ -122,21 +138,24 @@ function gapsOf(pairs: readonly Pair[], shiftUs = 0): number[] {
   return gaps.filter(Number.isFinite).sort((a, b) => a - b);
 }
 
+function usualGap(pairs: readonly Pair[], shiftUs = 0): number {
+  const gaps = gapsOf(pairs, shiftUs);
+  return gaps.at(gaps.length >> 1) ?? 0;
+}
+
 function cureDelay(pairs: readonly Pair[]): string {
-  const gaps = gapsOf(pairs);
-  const [usual, most] = [gaps.at(gaps.length >> 1), gaps.at(-1)].map((us = 0) => lengthOfTime(us / 1000));
+  const [usual, most] = [usualGap(pairs), gapsOf(pairs).at(-1)].map((us = 0) => lengthOfTime(us / 1000));
   return `Their times are typically ${usual} apart. Raising it above ${most}`;
 }
 
 /** Of the offsets that match the most, the one that brings the parties' times closest. */
-function bestShift(pairsAt: (shiftUs: number) => Pair[]): { hours: number; pairs: Pair[] } {
+function bestShift(pairsAt: (shiftUs: number) => Pair[]): { hours: number; pairs: Pair[]; gap: number } {
   const shifts = OFFSETS.map((hours) => {
     const pairs = pairsAt(hours * HOUR_US);
-    const gaps = gapsOf(pairs, hours * HOUR_US);
-    return { hours, pairs, gap: gaps[gaps.length >> 1] };
+    return { hours, pairs, gap: usualGap(pairs, hours * HOUR_US) };
   });
   const most = Math.max(...shifts.map(({ pairs }) => pairs.length));
-  return shifts.filter(({ pairs }) => pairs.length >= 0.93 * most).sort((a, b) => a.gap - b.gap)[0];
+  return shifts.filter(({ pairs }) => isAsMany(pairs.length, most)).sort((a, b) => a.gap - b.gap)[0];
 }
 
 /** @param hours By how much the leader's clock is ahead. */

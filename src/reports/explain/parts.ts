@@ -1,6 +1,6 @@
 import { quote } from '../../base/errors.ts';
 import { byRole, ROLES } from '../../base/roles.ts';
-import type { Cause, KeyComparison } from './twins.ts';
+import { type Cause, isBeyondChance, type KeyComparison, textOf } from './twins.ts';
 
 /* Keys of several columns. */
 
@@ -22,12 +22,25 @@ export function orderCauses(keys: KeyComparison): Cause[] {
 export function partCauses(keys: KeyComparison): Cause[] {
   if (keys.names.length < 2) return [];
   return keys.names.flatMap((_, part) => {
-    const { twins, isTelling } = keys.pair((parts) => parts.toSpliced(part, 1));
+    const pairing = keys.pair((parts) => parts.toSpliced(part, 1));
+    const { twins } = pairing;
+    const isTelling = pairing.isTelling && identifyWithout(keys, part, twins.length);
     if (twins.length === 0 || !(isTelling || isForeign(keys, part))) return [];
     const evidence = keys.describe(twins[0], 'disagree where the other columns agree');
     const cure = 'Agreeing on that column';
     return { kind: 'part', evidence, cure, matches: keys.matchesOf(twins), isGuess: !isTelling };
   });
+}
+
+/** A few unmatched keys may happen to differ in the other parts, so this goes by all keys, matched or not. */
+function identifyWithout({ samples, alone }: KeyComparison, part: number, twins: number): boolean {
+  const mergedShares = ROLES.map((role) => {
+    const whole = samples[role].items.map(({ parts }) => parts);
+    return 1 - new Set(whole.map((parts) => textOf(parts.toSpliced(part, 1)))).size / new Set(whole.map(textOf)).size;
+  });
+  // Of two keys that become one, both had a twin.
+  const chance = 2 * Math.max(...mergedShares) * Math.min(alone.leader.length, alone.follower.length);
+  return isBeyondChance(twins, samples.follower.items.length, chance);
 }
 
 /** Two lots of customers have no value in common either, so it goes by the values' shapes, or by few and recurring ones. */

@@ -55,7 +55,7 @@ export function sampleKeys(job: JobLog, journal: Journal<KeyBatch>, total: numbe
   return sample<Omit<SampledKey, 'isLate'>>(job, journal.topic, { count: SAMPLED_KEYS, total }, ({ value }) => {
     const { keys, attributes, firstRow } = journal.codec.decode(value);
     const fed = { ...keys, attributes: attributes ?? undefined };
-    const at = (index: number) => ({ ...entryAt(fed, index, firstRow + index), timeFormat: attributes?.timeFormat });
+    const at = (index: number) => ({ timeFormat: attributes?.timeFormat, ...entryAt(fed, index, firstRow + index) });
     return { length: keys.ids.length, at };
   });
 }
@@ -111,7 +111,7 @@ async function readEnds<T>(
   for await (const entry of readRange(log, at)) {
     const run = open(entry);
     let index = 0;
-    while (index < run.length && early.length < budget.count) early.push({ ...run.at(index++), isLate: false });
+    while (index < run.length && early.length < budget.count) early.push({ isLate: false, ...run.at(index++) });
     seam = { offset: entry.offset, index };
     if (early.length === budget.count || (bytes += entry.value?.length ?? 0) > budget.bytes) break;
   }
@@ -122,7 +122,7 @@ async function readEnds<T>(
     const run = open(entry);
     const lowest = entry.offset === seam.offset ? seam.index : 0;
     let index = run.length;
-    while (index > lowest && late.length < budget.count) late.push({ ...run.at(--index), isLate: true });
+    while (index > lowest && late.length < budget.count) late.push({ isLate: true, ...run.at(--index) });
     isWhole = index === lowest && (bytes += entry.value?.length ?? 0) <= budget.bytes;
     if (!isWhole) break;
   }

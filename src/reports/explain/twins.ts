@@ -1,5 +1,5 @@
 import { quote } from '../../base/errors.ts';
-import { byRole, type Role } from '../../base/roles.ts';
+import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import type { Placed, Sample, SampledKey } from './samples.ts';
 
 /*
@@ -109,10 +109,9 @@ export class KeyComparison {
     const merged = a + b - groups.leader.size - groups.follower.size;
     // There are a·b pairs of keys across the parties, and (a² + b²) / 2 within them.
     const chance = (merged * 2 * a * b) / (a * a + b * b);
-    return {
-      twins,
-      isTelling: isBeyondChance(distinct(twins.map(({ follower }) => follower)), Math.min(a, b), chance),
-    };
+    // However many records one key of the leader's attracts, that is one coincidence.
+    const coincidences = Math.min(...ROLES.map((role) => distinct(twins.map((twin) => twin[role]))));
+    return { twins, isTelling: isBeyondChance(coincidences, Math.min(a, b), chance) };
   }
 
   matchesOf(twins: readonly Twin<Key>[]): number {

@@ -1,20 +1,31 @@
 import { createHash } from 'node:crypto';
-import { byRole, peerOf, ROLES } from '../../base/roles.ts';
+import { byRole, peerOf, ROLES, type Role } from '../../base/roles.ts';
 import { commonStart, hashOf } from './id-shapes.ts';
 import { bare, folded } from './spelling.ts';
-import { type Cause, isBeyondChance, type KeyComparison, neighbours, type Rewrite, thinned } from './twins.ts';
+import { type Cause, groupBy, isBeyondChance, type KeyComparison, neighbours, type Rewrite, thinned } from './twins.ts';
 
-/* Keys of which one party has a label around each, or a hash. */
+/* Keys of which one party has a label around each or some, or a hash. */
 
 /** So many of a party's keys must have a label for it to be the party's way of writing, and not a kind of record. */
 const LABELLED_SHARE = 0.95;
 const LABEL_WITNESSES = 1000;
+const LONGEST_STRAY_LABEL = 32;
+
+/** The two ends of a key, each with how to cut so many characters off it. A label does not end inside a number. */
+const ENDS = [
+  { name: 'prefix', isWhole: /\D$/, cut: (text: string, at: number) => [text.slice(0, at), text.slice(at)] },
+  { name: 'suffix', isWhole: /^\D/, cut: (text: string, at: number) => [text.slice(-at), text.slice(0, -at)] },
+];
 
 const baring: Rewrite = (parts) => parts.map(bare);
 
 export function wrappingCauses(keys: KeyComparison): Cause[] {
   const { parts } = keys.samples.follower.items[0];
-  return parts.flatMap((_, part) => [...affixCauses(keys, part), ...hashCauses(keys, part)]);
+  return parts.flatMap((_, part) => {
+    const onAll = affixCauses(keys, part);
+    const affixes = onAll.length > 0 ? onAll : ROLES.flatMap((role) => strayLabelCauses(keys, part, role));
+    return [...affixes, ...hashCauses(keys, part)];
+  });
 }
 
 /** A label before or after every key, such as `user_` or `@shop.example`. */
@@ -47,6 +58,39 @@ function affixCauses(keys: KeyComparison, part: number): Cause[] {
   const how = `differ in their ${ends.map((end) => (end === 'before' ? 'prefix' : 'suffix')).join(' and ')}`;
   const cure = `${isGuess ? 'If those are the same example, writing' : 'Writing'} them in the same way`;
   return [{ kind: 'affix', evidence: keys.describe(twins[0], how), cure, matches: keys.matchesOf(twins), isGuess }];
+}
+
+/** A label on only some of a party's keys. It may mark another kind of record, so what is left has to match exactly. */
+function strayLabelCauses(keys: KeyComparison, part: number, labelled: Role): Cause[] {
+  const [own, others] = [labelled, peerOf(labelled)].map((role) => keys.alone[role].map(({ parts }) => parts[part]));
+  const [wanted, witnesses] = [new Set(others), thinned(own, LABEL_WITNESSES)];
+  return ENDS.flatMap(({ name, isWhole, cut }) => {
+    const cuts = witnesses.flatMap((text) =>
+      Array.from({ length: Math.min(text.length - 1, LONGEST_STRAY_LABEL) }, (_, at) => cut(text, at + 1)).filter(
+        ([label, core]) => wanted.has(core) && isWhole.test(label),
+      ),
+    );
+    const [commonest] = [...groupBy(cuts, ([label]) => label)].sort(([, a], [, b]) => b.length - a.length);
+    if (!commonest) return [];
+    const [label, found] = commonest;
+    const bearers = witnesses.filter((text) => cut(text, label.length)[0] === label).length;
+    const chance = bearers * densityOf(keys.valuesOf(peerOf(labelled), part));
+    if (!isBeyondChance(found.length, witnesses.length, chance)) return [];
+    const twins = keys.twins((parts, role) => {
+      const [end, core] = cut(parts[part], label.length);
+      return role === labelled && end === label ? parts.with(part, core) : parts;
+    }, baring);
+    if (twins.length === 0) return [];
+    const evidence = keys.describe(twins[0], `differ in a ${name} that the ${labelled} writes`);
+    return { kind: 'affix', evidence, cure: 'Writing them in the same way', matches: keys.matchesOf(twins) };
+  });
+}
+
+/** How likely any number of their range is to be among the values. `guest_7` finds a `7` in every table that counts. */
+function densityOf(values: readonly string[]): number {
+  const numbers = [...new Set(values.filter((text) => /^\d+$/.test(text)).map(Number))].sort((a, b) => a - b);
+  const gaps = numbers.slice(1).map((number, at) => number - numbers[at]);
+  return numbers.length === 0 ? 0 : 1 / (gaps.sort((a, b) => a - b).at(gaps.length >> 2) ?? 1);
 }
 
 /** What nearly all values start with. Digits at its end are those of a number. */
