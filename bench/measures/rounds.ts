@@ -34,7 +34,8 @@ export async function rounds(rig: Rig): Promise<Verdict[]> {
   return [
     against('CPU', 's', ({ round }) => round.cpuSeconds),
     against('bytes read', 'MB', ({ round }) => round.readMb),
-    against('a restart', 's', ({ restartSeconds }) => restartSeconds),
+    against('a restart', 's', ({ restart }) => restart.seconds),
+    against('CPU of a restart', 's', ({ restart }) => restart.cpuSeconds),
     against('CPU of get', 's', ({ get }) => get.cpuSeconds),
     against("the dashboard's data", 's', ({ dashboardSeconds }) => dashboardSeconds),
     compare(`With retention, round ${ROUNDS} against round ${ROUNDS / 2}: the topics' size`, 'MB', half, whole, 1.25),
@@ -48,7 +49,7 @@ function specOf(reconcileHorizon: string): Partial<PipelineSpec> {
 interface Probe {
   readonly round: Cost;
   /** From starting the follower's worker to the block of a new pair. */
-  readonly restartSeconds: number;
+  readonly restart: Cost;
   readonly get: Cost;
   readonly dashboardSeconds: number;
 }
@@ -87,7 +88,7 @@ class EndlessJob {
   }
 
   async probe(runs: number): Promise<Probe> {
-    const [gets, dashboards, restarts]: [Cost[], number[], number[]] = [[], [], []];
+    const [gets, dashboards, restarts]: [Cost[], number[], Cost[]] = [[], [], []];
     for (let run = 0; run < runs; run++) {
       gets.push(await costOf([this.job.start('follower', 'get')]));
       dashboards.push(await this.#loadDashboard());
@@ -95,7 +96,7 @@ class EndlessJob {
     }
     return {
       round: medianCost(this.#costs.slice(-NEIGHBOURS)),
-      restartSeconds: median(restarts),
+      restart: medianCost(restarts),
       get: medianCost(gets),
       dashboardSeconds: median(dashboards),
     };
@@ -138,15 +139,15 @@ class EndlessJob {
     }
   }
 
-  async #restart(): Promise<number> {
+  async #restart(): Promise<Cost> {
     await this.#workers[1].kill('SIGTERM');
     const id = `probe-${this.#probes++}`;
     const { dump } = await this.#follower.checkpoint(0);
     await this.#produce(() => [id]);
-    return secondsOf(() => {
-      this.#workers[1] = this.job.start('follower', 'run');
-      return until('the pair is in a block', async () => (await this.#follower.checkpoint(0)).dump.pairs > dump.pairs);
-    });
+    this.#workers[1] = this.job.start('follower', 'run');
+    const stop = startMeter([this.#workers[1]]);
+    await until('the pair is in a block', async () => (await this.#follower.checkpoint(0)).dump.pairs > dump.pairs, 50);
+    return stop();
   }
 
   async #produce(ids: (role: Role) => string[]): Promise<void> {

@@ -7,12 +7,18 @@ const SEGMENT_ENTRIES = 16_384;
 /** How many segments share a file, in spans of time. A file only gives its room back as a whole. */
 const SPANS_PER_FILE = 4;
 /** Entries that lie this close together are read in one piece. */
-const NEAR_ENTRIES = 256;
+const NEAR_ENTRIES = 64;
 
-/** A segment's buckets in its spill. Its filters, one for each key, follow these. */
+/** A segment's buckets. Its filters, one for each key, follow these. */
 const [IDS, TIMES, NUMBERS, FILTERS] = [0, 1, 2, 3];
 /** An entry's numbers: its row, when its wait began, and where its id starts and ends. */
 const [ROW, SINCE, ID_START, ID_END, NUMBERS_EACH] = [0, 1, 2, 3, 4];
+
+/** The largest spill goes to disk first, so the filters, which every round reads, stay in memory longest. */
+interface Spills {
+  readonly entries: Spill;
+  readonly filters: Spill;
+}
 
 /** The keys of one message of a journal. */
 export interface Addition extends Keys {
@@ -32,7 +38,7 @@ export interface Addition extends Keys {
  */
 export class Segments {
   #all: Segment[] = [];
-  #file: { readonly spill: Spill; readonly openedMs: number; buckets: number } | undefined;
+  #file: { readonly spills: Spills; readonly openedMs: number; buckets: number } | undefined;
   #isClosed = false;
 
   /** @param spanMs A segment takes entries for at most this long. */
@@ -57,12 +63,12 @@ export class Segments {
   drop(isOver: (segment: Segment) => boolean): void {
     const dropped = new Set(this.#all.filter(isOver));
     this.#all = this.#all.filter((segment) => !dropped.has(segment));
-    const used = new Set(this.#all.map(({ spill }) => spill));
+    const used = new Set(this.#all.map(({ spills }) => spills));
     for (const segment of dropped) {
-      if (used.has(segment.spill)) segment.free();
-      else segment.spill.close();
+      if (used.has(segment.spills)) segment.free();
+      else for (const spill of [segment.spills.entries, segment.spills.filters]) spill.close();
     }
-    if (this.#file && !used.has(this.#file.spill)) this.#file = undefined;
+    if (this.#file && !used.has(this.#file.spills)) this.#file = undefined;
   }
 
   close(): void {
@@ -72,9 +78,10 @@ export class Segments {
 
   #open({ hashes, sequence, arrivedMs }: Addition): Segment {
     if (!this.#file || arrivedMs >= this.#file.openedMs + SPANS_PER_FILE * this.spanMs) {
-      this.#file = { spill: this.scratch.spill(), openedMs: arrivedMs, buckets: 0 };
+      const spills = { entries: this.scratch.spill(), filters: this.scratch.spill() };
+      this.#file = { spills, openedMs: arrivedMs, buckets: 0 };
     }
-    const segment = new Segment(this.#file.spill, this.#file.buckets, hashes.length, sequence, arrivedMs);
+    const segment = new Segment(this.#file.spills, this.#file.buckets, hashes.length, sequence, arrivedMs);
     this.#file.buckets += FILTERS + hashes.length;
     this.#all.push(segment);
     return segment;
@@ -95,7 +102,7 @@ export class Segment {
 
   /** @param sequence The number of its first message. */
   constructor(
-    readonly spill: Spill,
+    readonly spills: Spills,
     private readonly bucket: number,
     private readonly keyCount: number,
     readonly sequence: number,
@@ -112,9 +119,12 @@ export class Segment {
       this.lowestRow = Math.min(this.lowestRow, rows[at]);
     }
     [ids.bytes, times, numbers, ...hashes].forEach((column, at) => {
-      this.spill.writer(this.bucket + at).write(asBuffer(column));
+      this.#spillOf(at)
+        .writer(this.bucket + at)
+        .write(asBuffer(column));
     });
-    this.spill.settle();
+    this.spills.entries.settle();
+    this.spills.filters.settle();
     this.#idBytes += ids.bytes.length;
     this.length += rows.length;
     if (!isNew) this.seen = this.length;
@@ -169,7 +179,7 @@ export class Segment {
   }
 
   free(): void {
-    for (let column = 0; column < FILTERS + this.keyCount; column++) this.spill.drop(this.bucket + column);
+    for (let column = 0; column < FILTERS + this.keyCount; column++) this.#spillOf(column).drop(this.bucket + column);
   }
 
   #numbers(from: number, to: number): Float64Array {
@@ -177,6 +187,10 @@ export class Segment {
   }
 
   #read(column: number, from: number, to: number): ArrayBuffer {
-    return this.spill.read(this.bucket + column, from, to);
+    return this.#spillOf(column).read(this.bucket + column, from, to);
+  }
+
+  #spillOf(column: number): Spill {
+    return column < FILTERS ? this.spills.entries : this.spills.filters;
   }
 }
