@@ -45,6 +45,8 @@ export const MAX_TRANSFORM_SILENCE_MS = 300_000;
 
 /* A job. */
 export const MAX_WINDOW = 4_000_000;
+/** How many `join.keys`. */
+export const MAX_KEYS = 8;
 export const MAX_PARTITIONS = 1024;
 /** How far records may change its schema. Keys that are really data would otherwise do so without end. */
 export const MAX_ADDED_COLUMNS = 1000;

@@ -2,6 +2,7 @@ import { ROLES, type Role } from '../base/roles.ts';
 import type { Produced } from '../ingest/producer.ts';
 import type { ValueStats } from '../protocol/breakdowns.ts';
 import { joinRateOf } from '../protocol/manifest.ts';
+import type { KeyCounts } from '../reports/status/by-key.ts';
 import type { Summary } from '../reports/status/summary.ts';
 import { counted, grouped, percent } from '../reports/words.ts';
 import { table } from './print.ts';
@@ -20,6 +21,7 @@ export function summaryLines(summary: Summary): string[] {
   });
   return [
     `${name} is ${state}: ${counted(pairs, 'pair')}${extras}${extras ? ',' : ''} in ${counted(blocks, 'block')}.`,
+    ...byKeyLines(summary),
     '',
     ...table([['', 'read', 'joined', 'unmatched', 'duplicates', 'rejected', 'pending', 'join rate'], ...rows]),
     ...ROLES.flatMap((role) => breakdownLines(role, summary[role]?.statsBy)),
@@ -27,6 +29,10 @@ export function summaryLines(summary: Summary): string[] {
       ? []
       : ['', `The leader evaluated ${counted(summary.evaluations, 'blinded id')}.`]),
   ];
+}
+
+export function byKeyLines({ pairsByKey }: KeyCounts): string[] {
+  return pairsByKey ? ['', ...table([['matched on', 'pairs'], ...Object.entries(pairsByKey)])] : [];
 }
 
 /** A table for each column of a party's `statsBy`. */

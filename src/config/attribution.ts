@@ -86,7 +86,10 @@ function findExposure({ join, leader }: Spec): string | undefined {
 }
 
 /** What the user should know of how records are placed, where that can cost matches. */
-export function partitioningWarning({ on, partitionBy }: Join): string | undefined {
+export function partitioningWarning({ on, partitionBy, unusedPartitions }: Join): string | undefined {
+  if (unusedPartitions) {
+    return `Records that share any of several keys have to meet, so the job has 1 partition, and not ${unusedPartitions}.`;
+  }
   if (!on || partitionBy === undefined || commonColumns(on).includes(partitionBy)) return undefined;
   return (
     `Not every alternative of join.on has ${quote(partitionBy)}, the join.partitionBy column. Two records that differ ` +
@@ -145,6 +148,7 @@ export function limitsOf({ join, blocks }: Spec): Limits {
   return {
     blockSize: blocks.size,
     cells: joinColumnsOf(join, 'leader')?.cells.length,
+    keys: join.keys?.length ?? 1,
     allowsRepeats: join.duplicates === 'all' || join.on !== undefined,
     allowsNegatives: join.negatives !== undefined,
   };
@@ -152,7 +156,7 @@ export function limitsOf({ join, blocks }: Spec): Limits {
 
 /** None for a job that the window joins. */
 export function attributionOptionsOf({ join, blocks }: Spec): AttributionOptions | undefined {
-  if (!join.on && join.duplicates === 'first') return undefined;
+  if (!join.on && join.duplicates !== 'all') return undefined;
   return {
     on: join.on ?? SAME_ID,
     columns: cellsOf(join),

@@ -12,6 +12,7 @@ import { findBlockConflict } from './blocks.ts';
 import { withSecrets } from './cluster.ts';
 import { findColumnConflict, storedNames } from './columns.ts';
 import { describeFaults } from './faults.ts';
+import { findKeyConflict, resolveKeys } from './keys.ts';
 import { type RegistrySettings, registryWithSecrets } from './registry.ts';
 import { type CheckedSpec, type PartySettings, type PipelineSpec, pipelineSpec } from './spec.ts';
 
@@ -70,10 +71,12 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
   };
   const parsed = pipelineSpec.safeParse(spec);
   if (!parsed.success) return refuse(describeFaults(parsed.error.issues, pipelineSpec, spec));
-  const conflict = findConflict(parsed.data) ?? findAttributionConflict(parsed.data) ?? findUrl(parsed.data);
+  const checked = resolveKeys(parsed.data);
+  const conflict =
+    findKeyConflict(parsed.data) ?? findConflict(checked) ?? findAttributionConflict(checked) ?? findUrl(checked);
   if (conflict) refuse(conflict);
 
-  const { kafka, exchange, logFolder, join, registry, ...rest } = parsed.data;
+  const { kafka, exchange, logFolder, join, registry, ...rest } = checked;
   const readSecret = (key: string, path: string): string => {
     try {
       return readFileSync(resolve(directory, path), 'utf8');
@@ -83,14 +86,14 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
   };
   return new Pipeline({
     ...rest,
-    ...withRequiredTimes(parsed.data),
+    ...withRequiredTimes(checked),
     directory: resolve(directory),
     home: kafka ? withSecrets('kafka', kafka, readSecret) : { directory: resolve(directory, logFolder) },
     exchange: exchange ? withSecrets('exchange', exchange, readSecret) : undefined,
     registry: registry && registryWithSecrets(registry, readSecret),
     join: {
       ...join,
-      ...resolveAttribution(parsed.data),
+      ...resolveAttribution(checked),
       minMatchingWindow: join.minMatchingWindow ?? Math.min(DEFAULT_WINDOW.minMatchingWindow, join.maxMatchingWindow),
       private: join.private ?? false,
     },
@@ -182,13 +185,16 @@ export function partyOf(pipeline: Pipeline, wanted?: Role): { role: Role; party:
 export function recordRulesOf({ join, leader }: Settings, party: PartySettings): RecordRules {
   const { timeFormat, timeZone, phoneRegion, blockFormat, statsBy = [] } = party;
   const forJoin = columnRulesOf(join, party === leader ? 'leader' : 'follower', statsBy);
+  const stored = storedNames(party);
+  const keyColumns = (join.keys && stored.id) ?? [];
   return {
-    ...storedNames(party),
+    ...stored,
     timeFormat,
     timeZone,
     phoneRegion,
     blockFormat,
-    normalizeIds: join.normalizeIds,
+    ...(join.keys ? { keys: join.keys } : { normalizeIds: join.normalizeIds }),
     ...forJoin,
+    named: { ...forJoin.named, ...Object.fromEntries(keyColumns.map((name) => [name, 'join.keys'])) },
   };
 }

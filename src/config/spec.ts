@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../base/errors.ts';
 import { library } from '../base/libraries.ts';
-import { MAX_BLOCK_ROWS, MAX_PARTITIONS, MAX_WINDOW } from '../base/limits.ts';
+import { MAX_BLOCK_ROWS, MAX_KEYS, MAX_PARTITIONS, MAX_WINDOW } from '../base/limits.ts';
 import { ExpressionError, parseExpression } from '../join/attribution/expression.ts';
 import { DEFAULT_WINDOW } from '../join/window/options.ts';
 import { MOST_BREAKDOWNS } from '../protocol/breakdowns.ts';
@@ -9,7 +9,7 @@ import { NAME_PATTERN } from '../protocol/topics.ts';
 import { NEW_COLUMNS } from '../records/admit.ts';
 import { MESSAGE_FORMATS } from '../records/messages/forms.ts';
 import { BLOCK_FORMATS } from '../records/output/formats/list.ts';
-import { COLUMN_TYPES, ID_NORMALIZATIONS } from '../records/schema/schema.ts';
+import { COLUMN_TYPES, ID_NORMALIZATIONS, type IdNormalization, type MatchKey } from '../records/schema/schema.ts';
 import { timeParser } from '../records/time/times.ts';
 import { isZoneName } from '../records/time/zones.ts';
 import { clusterOrNone } from './cluster.ts';
@@ -49,6 +49,9 @@ const expression = text.transform((written, context) => {
   }
 });
 
+const STEPS_RULE = `must list some of ${ID_NORMALIZATIONS.join(', ')}`;
+const steps = list(oneOf(ID_NORMALIZATIONS), STEPS_RULE);
+
 const join = z.strictObject({
   minMatchingWindow: whole(1, MAX_WINDOW).optional(),
   maxMatchingWindow: whole(1, MAX_WINDOW).default(DEFAULT_WINDOW.maxMatchingWindow),
@@ -61,7 +64,10 @@ const join = z.strictObject({
   partitionBy: text.optional(),
   negatives: z.strictObject({ rate: share.default(1), filter: expression.optional() }).optional(),
   private: onOff.optional(),
-  normalizeIds: list(oneOf(ID_NORMALIZATIONS), `must list some of ${ID_NORMALIZATIONS.join(', ')}`).default([]),
+  keys: list(text, 'must name a column, or list several')
+    .refine(({ length }) => length > 0 && length <= MAX_KEYS, `must list 1 to ${MAX_KEYS} columns`)
+    .optional(),
+  normalizeIds: z.union([steps, z.record(z.string(), steps)], STEPS_RULE).default([]),
 });
 
 function checkTimeFormat(format: string, context: z.RefinementCtx): void {
@@ -158,4 +164,16 @@ export const pipelineSpec = z.strictObject({
 
 /** A pipeline as it is written, in a file or in code. */
 export type PipelineSpec = z.input<typeof pipelineSpec>;
-export type CheckedSpec = z.output<typeof pipelineSpec>;
+/** With each key checked on its own. */
+export type WrittenSpec = z.output<typeof pipelineSpec>;
+/** And with what follows from `join.keys`. */
+export type CheckedSpec = Omit<WrittenSpec, 'join'> & { join: KeyedJoin };
+
+export interface KeyedJoin extends Omit<WrittenSpec['join'], 'keys' | 'normalizeIds'> {
+  /** Where there are several. A single one is simply both parties' id. */
+  readonly keys?: readonly MatchKey[];
+  /** The steps that any of them has. */
+  readonly normalizeIds: readonly IdNormalization[];
+  /** What `partitions` says, where that has no effect. */
+  readonly unusedPartitions?: number;
+}

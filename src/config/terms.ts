@@ -22,7 +22,8 @@ export function agreedTerms({ partitions, join, blocks }: Settings): Terms {
     'join.negatives.rate': join.negatives?.rate,
     'join.negatives.filter': join.negatives?.filter && formatExpression(join.negatives.filter),
     'join.private': join.private,
-    'join.normalizeIds': join.normalizeIds.toSorted(),
+    'join.keys': join.keys?.map(({ name }) => name),
+    'join.normalizeIds': join.keys?.map(({ normalize }) => normalize) ?? join.normalizeIds.toSorted(),
     'blocks.size': blocks.size,
   });
 }

@@ -136,6 +136,7 @@ export class Job extends JobLog {
     const needs = [
       blockFormatOf(this.party).feature ?? [],
       this.party.rowsTopic ? 'rowsTopic' : [],
+      this.settings.join.keys ? 'severalKeys' : [],
       this.settings.join.on ? 'fractionalTimes' : [],
       this.settings.join.duplicates === 'each' ? 'eachDuplicate' : [],
       this.settings.join.normalizeIds.includes('phone') ? 'phoneIds' : [],

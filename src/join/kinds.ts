@@ -1,8 +1,10 @@
 import type { Role } from '../base/roles.ts';
 import { AttributionJoiner, type AttributionOptions, attributionSnapshot } from './attribution/joiner.ts';
 import type { Joiner } from './joiner.ts';
+import type { KeyForm } from './keys.ts';
 import type { BitSet } from './structures/bit-set.ts';
 import type { SortedStore } from './structures/sorted-store.ts';
+import { FirstKeyJoiner } from './window/first-key.ts';
 import { WindowJoiner, windowSnapshot } from './window/joiner.ts';
 import type { LeftoverHashes } from './window/leftover-hashes.ts';
 import type { WindowOptions } from './window/options.ts';
@@ -10,6 +12,7 @@ import type { WindowOptions } from './window/options.ts';
 /** What a pipeline says about how to match. */
 export interface MatchRules {
   readonly window: WindowOptions;
+  readonly keys: KeyForm;
   readonly attribution?: AttributionOptions;
 }
 
@@ -26,9 +29,11 @@ export interface Grounds {
 }
 
 /** The joiner that the rules ask for. This is the one place that knows the kinds. */
-export async function makeJoiner({ window, attribution }: MatchRules, grounds: Grounds): Promise<Joiner> {
-  if (!attribution)
-    return new WindowJoiner(window, windowSnapshot.optional().parse(grounds.snapshot), grounds.leftovers);
+export async function makeJoiner({ window, keys, attribution }: MatchRules, grounds: Grounds): Promise<Joiner> {
+  if (!attribution) {
+    const args = [window, windowSnapshot.optional().parse(grounds.snapshot), grounds.leftovers] as const;
+    return keys.count > 1 ? new FirstKeyJoiner(keys, ...args) : new WindowJoiner(...args);
+  }
   const snapshot = attributionSnapshot.optional().parse(grounds.snapshot);
   const paired = await grounds.recallPaired();
   return new AttributionJoiner(attribution, grounds.openStore(), snapshot && { snapshot, paired });

@@ -7,6 +7,8 @@ import type { NegativeSample } from './negatives.ts';
 
 /** How soon to step again for what no input announces. */
 const LOOK_AGAIN_MS = 1000;
+/** A party has been down or behind if the time up to which all is known leaps by more than so many periods. */
+const STEADY_ROUNDS = 3;
 
 export interface PolicyOptions {
   /** A side that has had nothing for this long is silent. A shorter gap is only the stages before it taking turns. */
@@ -42,19 +44,31 @@ export interface Situation {
 /** What the policy needs back after a restart. */
 export interface PolicyState {
   /** When the last round ended, the rows known then, and the time up to which those were all that had arrived. */
-  readonly mark?: { readonly atMs: number; readonly rows: Record<Role, number>; readonly completeMs: number };
+  readonly mark?: {
+    readonly atMs: number;
+    readonly rows: Record<Role, number>;
+    readonly completeMs: number;
+    /** Since when no party has been down or behind for longer than a few rounds. */
+    readonly steadySinceMs?: number;
+  };
   /** The sides without whose records the join cannot go on. */
   readonly waiting?: { readonly for: Role[]; readonly sinceMs: number };
   /** The rows that are in no block yet, and when the first of them was found. */
   readonly open: { readonly rows: number; readonly sinceMs: number };
 }
 
+export interface Expiry {
+  /** `Infinity` at the end. */
+  readonly expiredBeforeMs: number;
+  readonly steadySinceMs?: number;
+}
+
 /** What the caller has to do once a result is durable, and before the next step. */
 export type Errand =
   /** Give the ids of the pending leftovers to the joiner's `release`, and forget the ids joined before this time. */
-  | { readonly kind: 'release'; readonly expiredBeforeMs: number }
+  | ({ readonly kind: 'release' } & Expiry)
   /** Join the pending leftovers. Those that arrived before this time and find no partner are unmatched. */
-  | { readonly kind: 'reconcile'; readonly expiredBeforeMs: number };
+  | ({ readonly kind: 'reconcile' } & Expiry);
 
 export interface Verdicts extends Omit<Outcome, 'pairs'> {
   /** For a side whose leftovers have waited since before they left the window: when the last of them arrived. */
@@ -289,7 +303,10 @@ export class JoinPolicy {
   #beginRound(begun: Situation): Ready {
     const close: Step = (now) => {
       // A new owner knows of no such time at first.
-      this.#mark = { ...markOf(now), completeMs: Math.max(now.completeMs, this.#mark?.completeMs ?? 0) };
+      const { completeMs: earlierMs = 0, steadySinceMs } = this.#mark ?? {};
+      const completeMs = Math.max(now.completeMs, earlierMs);
+      const hasLeapt = completeMs - earlierMs > STEADY_ROUNDS * (this.options.rounds?.everyMs ?? 0);
+      this.#mark = { ...markOf(now), completeMs, steadySinceMs: hasLeapt ? now.nowMs : steadySinceMs };
       return this.#result(now, { closes: 'round' });
     };
     // Time only counts against a leftover while everything that arrived has been joined, so an outage expires none.
@@ -297,7 +314,10 @@ export class JoinPolicy {
     const reconcile: Step = (now) => {
       if (now.pending.leader + now.pending.follower === 0) return close(now);
       this.#agenda = [close];
-      return this.#result(now, { cut: true, errand: { kind: 'reconcile', expiredBeforeMs } });
+      return this.#result(now, {
+        cut: true,
+        errand: { kind: 'reconcile', expiredBeforeMs, steadySinceMs: this.#mark?.steadySinceMs },
+      });
     };
     this.#agenda = [reconcile];
     return this.#result(begun, { errand: { kind: 'release', expiredBeforeMs } });

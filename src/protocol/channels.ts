@@ -13,6 +13,7 @@ export interface Limits {
   readonly blockSize: number;
   /** How many cells each of the leader's rows has. None where its rows have no attributes at all. */
   readonly cells: number | undefined;
+  readonly keys: number;
   readonly allowsRepeats: boolean;
   readonly allowsNegatives: boolean;
 }
@@ -85,6 +86,7 @@ const metas: Channel<Decision> = {
     if (last && !(keys.ended && settled === keys.rows)) return 'it ends the join before every row is settled';
     if (!block) return joined.length > 0 ? 'it joins rows without a block' : undefined;
     if (block.index !== decisions.blocks) return `it plans block ${block.index}, and block ${decisions.blocks} is next`;
+    if ((block.key ?? 0) >= limits.keys) return 'its block is matched on a key that this job does not have';
     if (block.startTime < 0n || block.startTime > block.endTime) return "its block's times are not a range";
     return findFaultInRows(leader, limits);
   },
@@ -107,7 +109,7 @@ function isRising(numbers: readonly number[]): boolean {
   return numbers.every((number, at) => at === 0 || number > numbers[at - 1]);
 }
 
-/** Carries group elements, row for row, and no times. */
+/** Carries a group element for each key, row for row, and no times. */
 function elements(topic: 'blinded' | 'evaluated', sender: Role, journal: Journal<KeyBatch>): Channel<KeyBatch> {
   return {
     topic,
@@ -115,10 +117,10 @@ function elements(topic: 'blinded' | 'evaluated', sender: Role, journal: Journal
     outbox: journal,
     inbox: journal,
     crossing: ({ sequence, last, firstRow, keys }) => ({ sequence, last, firstRow, keys, span: null }),
-    findFault({ firstRow, last, keys: { ids } }, { heads }) {
+    findFault({ firstRow, last, keys: { ids } }, { heads }, { keys }) {
       const [due, end] = [heads[topic].rows, firstRow + ids.length];
       if (firstRow !== due) return `it starts at row ${firstRow}, and row ${due} is next`;
-      if (ids.ends.some((each, row) => each !== (row + 1) * ELEMENT_BYTES))
+      if (ids.ends.some((each, row) => each !== (row + 1) * keys * ELEMENT_BYTES))
         return `an element is not ${ELEMENT_BYTES} bytes`;
       if (topic === 'blinded') return undefined;
       const isWhole = heads.blinded.ended && end === heads.blinded.rows;

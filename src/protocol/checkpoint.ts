@@ -46,8 +46,13 @@ const join = section({
     /** No decision from this one on has settled a leftover. Release 0.1.0 does not note it. */
     decidedBefore: z.int().nonnegative().optional(),
   }).prefault({}),
-  /** When the last reconciliation ended, the rows known then, and the time up to which those were all that had arrived. */
-  mark: section({ atMs: count, rows: eachRole(count), completeMs: count }).optional(),
+  /** When the last reconciliation ended, the rows known then, and the time up to which those were all that had arrived. That time has kept pace since `steadySinceMs`. */
+  mark: section({
+    atMs: count,
+    rows: eachRole(count),
+    completeMs: count,
+    steadySinceMs: z.int().optional(),
+  }).optional(),
   /** The first large record that a block may still name. */
   largeFrom: eachRole(z.int().optional()).optional(),
   /**
@@ -73,6 +78,8 @@ const dump = section({
   digest: z.string().default(''),
   pairs: count,
   recovered: count,
+  /** The parts of `pairs` that agree on the second key, the third and so on. */
+  laterPairs: z.array(count).optional(),
   negatives: count,
   joined: count,
   joinedBy: tally.optional(),

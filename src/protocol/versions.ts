@@ -51,6 +51,7 @@ const FEATURES: Readonly<Record<string, 'home' | 'both' | 'agreed'>> = {
   /** No job needs it. It tells the follower that the leader will answer. */
   rollCall: 'both',
   rowsTopic: 'home',
+  severalKeys: 'both',
   sourceTopic: 'home',
   topicPeriods: 'home',
   timeZone: 'home',

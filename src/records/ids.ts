@@ -1,4 +1,5 @@
-import { ByteWriter } from '../base/bytes.ts';
+import { ByteColumn } from '../base/batch.ts';
+import { ByteWriter, putBytes } from '../base/bytes.ts';
 import { quote } from '../base/errors.ts';
 import { library } from '../base/libraries.ts';
 import { MAX_ID_BYTES } from '../base/limits.ts';
@@ -7,10 +8,11 @@ import { type Field, type Fields, isListKind } from './fields.ts';
 import { BadRecord } from './records.ts';
 import type { IdNormalization, Schema } from './schema/schema.ts';
 import { BACKSLASH, bytesOf, isText, type Span, spanOf, textOf } from './text.ts';
-import { whyVoid } from './void-ids.ts';
+import { isRounded, whyVoid } from './void-ids.ts';
 
 /** Between the parts of an id of several columns. Inside a part, it and the backslash get a backslash. */
 const SEPARATOR = 0x7c;
+const NOTHING = spanOf(Buffer.alloc(0));
 
 /** The steps, in their order, and what they need. */
 export type Normalization = Omit<Schema['id'], 'columns'>;
@@ -48,32 +50,44 @@ interface KeyColumn {
 /** Takes the id out of records. An id is bytes: a number is its digits as they were written. */
 export class IdReader {
   readonly #joined = new ByteWriter();
+  readonly #ofKeys: Map<KeyColumn, Normalization> | undefined;
 
   constructor(
     readonly parts: readonly KeyColumn[],
     private readonly normalization: Normalization,
     private readonly edition: number,
-  ) {}
+  ) {
+    const { keys } = normalization;
+    this.#ofKeys =
+      keys && new Map(parts.map((part, at) => [part, { ...normalization, normalize: keys[at].normalize }]));
+  }
 
   /** The result is good until the next call. Throws {@link BadRecord} if the record has no usable id. */
   read(fields: Fields): Span {
     return checkLength(this.parts.length === 1 ? this.readPart(fields, this.parts[0]) : this.#join(fields));
   }
 
-  readPart(fields: Fields, { name, column }: KeyColumn): Span {
-    const field = fields.find(column);
+  /** Where the parts are keys, one that the record lacks is empty. */
+  readPart(fields: Fields, column: KeyColumn): Span {
+    const { name } = column;
+    const field = fields.find(column.column);
+    if (this.normalization.keys && (!field || field.kind === 'null' || (isListKind(field.kind) && field.count === 0)))
+      return NOTHING;
     if (!field || field.kind === 'null') throw new BadRecord(`it has no id in ${quote(name)}`);
     let part = idIn(field);
-    this.#refuseVoid(part, name);
-    if (this.normalization.normalize.length === 0) return part;
-    part = spanOf(normalizeId(bytesOf(checkLength(part)), this.normalization));
-    this.#refuseVoid(part, name);
-    return part;
+    if (this.#isVoid(part, name)) return NOTHING;
+    const normalization = this.#ofKeys?.get(column) ?? this.normalization;
+    if (normalization.normalize.length === 0) return part;
+    part = spanOf(normalizeId(bytesOf(checkLength(part)), normalization));
+    return this.#isVoid(part, name) ? NOTHING : part;
   }
 
-  #refuseVoid(id: Span, name: string): void {
+  /** @throws {@link BadRecord} unless the record can do without it. A rounded number is damage, and not a gap. */
+  #isVoid(id: Span, name: string): boolean {
     const reason = id.start === id.end ? 'is empty' : this.edition > 1 && whyVoid(id);
-    if (reason) throw new BadRecord(`its id in ${quote(name)} ${reason}`);
+    if (!reason) return false;
+    if (this.normalization.keys && !isRounded(id)) return true;
+    throw new BadRecord(`its id in ${quote(name)} ${reason}`);
   }
 
   #join(fields: Fields): Span {
@@ -82,15 +96,39 @@ export class IdReader {
     for (const part of this.parts) {
       const { bytes, start, end } = checkLength(this.readPart(fields, part));
       let to = joined.claim(2 * (end - start) + 1);
-      if (to > 0) joined.bytes[to++] = SEPARATOR;
+      if (part !== this.parts[0]) joined.bytes[to++] = SEPARATOR;
       for (let at = start; at < end; at++) {
         if (bytes[at] === SEPARATOR || bytes[at] === BACKSLASH) joined.bytes[to++] = BACKSLASH;
         joined.bytes[to++] = bytes[at];
       }
       joined.length = to;
     }
+    if (joined.length < this.parts.length) {
+      throw new BadRecord(`it has no value in ${this.parts.map(({ name }) => quote(name)).join(' or ')}`);
+    }
     return { bytes: joined.bytes, start: 0, end: joined.length };
   }
+}
+
+/** One part of each id, as it was before it was joined. Unless it is empty, it gets a label in front. */
+export function partsOf({ bytes, ends }: ByteColumn, part: number, label: Buffer): ByteColumn {
+  const out = Buffer.allocUnsafe(bytes.length + label.length * ends.length);
+  const outEnds = new Uint32Array(ends.length);
+  let length = 0;
+  for (let row = 0, start = 0; row < ends.length; start = ends[row++]) {
+    const first = putBytes(out, length, label, 0, label.length);
+    let to = first;
+    for (let at = start, passed = 0; at < ends[row] && passed <= part; at++) {
+      if (bytes[at] === SEPARATOR) {
+        passed++;
+        continue;
+      }
+      if (bytes[at] === BACKSLASH && at + 1 < ends[row]) at++;
+      if (passed === part) out[to++] = bytes[at];
+    }
+    outEnds[row] = length = to > first ? to : length;
+  }
+  return new ByteColumn(out.subarray(0, length), outEnds);
 }
 
 function checkLength(id: Span): Span {

@@ -28,7 +28,7 @@ export function whyVoid(id: Span): string | undefined {
   return known.reasonFor(id);
 }
 
-function isRounded(id: Span): boolean {
+export function isRounded(id: Span): boolean {
   const { bytes, start, end } = id;
   if (end - start < 4 || !isDigit(bytes[end - 1])) return false;
   if (end - start > DOUBLE_EXPONENT && bytes[end - 2] === POINT) {

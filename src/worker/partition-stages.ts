@@ -1,4 +1,5 @@
 import { concat, EMPTY, ignoreElements, map, merge, type Observable, switchMap, tap } from 'rxjs';
+import { keyFormsOf } from '../config/keys.ts';
 import type { JournalTail } from '../job/journal-tail.ts';
 import { Quota } from '../job/quota.ts';
 import { schemaOf } from '../job/schema.ts';
@@ -108,6 +109,7 @@ function blindingOf({ job, partition, attempt }: Ports): Stage[] {
     slice: partition,
     source,
     cipher: job.cipher,
+    keys: keyFormsOf(job.settings.join).own,
     partition: partition.index,
     peer: job.peer,
     key: () => jobKeyOf(job),

@@ -3,6 +3,7 @@ import { BehaviorSubject, combineLatest, first, map, merge } from 'rxjs';
 import { blockBytesFor, largeBytesFor, MAX_BLOCK_ID_BYTES } from '../base/limits.ts';
 import { byRole } from '../base/roles.ts';
 import { attributionOptionsOf, cellsOf, joinColumnsOf, limitsOf } from '../config/attribution.ts';
+import { keyFormsOf } from '../config/keys.ts';
 import type { Job } from '../job/job.ts';
 import { loadSavedJoin } from '../job/join-state.ts';
 import { KeyReader } from '../job/key-reader.ts';
@@ -20,7 +21,6 @@ import {
   schemaOf,
   streamSchema,
 } from '../job/schema.ts';
-import { ONE_KEY } from '../join/keys.ts';
 import { NegativeSample } from '../join/negatives.ts';
 import { completion } from '../operators/completion.ts';
 import { channelsOf } from '../protocol/channels.ts';
@@ -149,13 +149,13 @@ export class Ports {
           ? this.#confirmedMs
           : Math.min(this.scannedMs.value, this.#receivedMs.value),
       confirmedMs: () => this.#confirmedMs,
-      rules: { window: join, attribution: join.duplicates === 'each' ? undefined : attributionOptionsOf(job.settings) },
+      rules: { window: join, attribution: attributionOptionsOf(job.settings) },
       blockSize: { rows: blocks.size, idBytes: MAX_BLOCK_ID_BYTES },
       large: new LargeRows(blockBytesFor(blocks.size)),
       blockIntervalMs: blocks.interval,
       rounds: join.reconcile ? { everyMs: join.reconcileEvery, horizonMs: join.reconcileHorizon } : undefined,
       horizonMs: join.reconcileHorizon,
-      keys: ONE_KEY,
+      keys: keyFormsOf(join).compared,
       each: join.duplicates === 'each',
       negatives: join.negatives && new NegativeSample(join.negatives, cellsOf(join).leader),
       scratch: this.memory.scratch,
@@ -213,6 +213,7 @@ export function builderPortsOf(job: Job, partition: number, scratch: Scratch): O
     reader: new RowReader(rawSourceOf(job), partition),
     tokens: job.shape.isPrivate ? new KeyReader(job, TOKENS, partition) : undefined,
     scratch,
+    keyForms: keyFormsOf(job.settings.join),
     hasNegatives: job.settings.join.negatives !== undefined,
     usesLeadersIds: job.settings.join.on !== undefined,
   };

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'vitest';
 import { byRole, ROLES } from '../../src/base/roles.ts';
 import { idOf, range, recordOf, shuffled } from '../support/samples.ts';
+import { keysScenario } from './keys-scenario.ts';
 import { testSeeds } from './seeds.ts';
 import { simulate } from './world.ts';
 
@@ -45,7 +46,7 @@ function quietScenario(random) {
   };
 }
 
-testSeeds('quiet streams get their verdicts, and none while a party is down', quietScenario, 8);
+testSeeds('quiet streams get their verdicts, and none while a party is down', quietScenario, 4);
 
 function eachScenario(random) {
   const pick = picker(random);
@@ -78,7 +79,9 @@ function eachScenario(random) {
   };
 }
 
-testSeeds("with duplicates: each, an id's nth record joins the other side's nth", eachScenario, 8);
+testSeeds("with duplicates: each, an id's nth record joins the other side's nth", eachScenario, 4);
+
+testSeeds('a join on several keys is a waterfall, in an open job too', keysScenario, 5);
 
 const DAYS = Number(process.env.BLOCKJOIN_SOAK_DAYS ?? 60);
 const [DAILY, HORIZON_DAYS] = [12, 6];

@@ -6,6 +6,7 @@ import { afterAll } from 'vitest';
 import { sleep } from '../../src/base/waiting.ts';
 import { createKeyFile } from '../../src/privacy/key-file.ts';
 import perform from '../../src/privacy/perform.ts';
+import { keysScenario } from './keys-scenario.ts';
 import { testSeeds } from './seeds.ts';
 import { windowScenario } from './window-scenario.ts';
 
@@ -14,10 +15,10 @@ const keyFile = join(folder, 'leader.key');
 createKeyFile(keyFile);
 afterAll(() => rmSync(folder, { recursive: true }));
 
-function privateScenario(random) {
-  const plain = windowScenario(random, 60);
+function privateScenario(random, plain: any = windowScenario(random, 60)) {
   const records = plain.records.follower.filter((record) => !Buffer.isBuffer(record));
-  const timeGranularity = random() < 0.5 ? '10s' : undefined;
+  const { keys } = plain.spec.join;
+  const timeGranularity = !keys && random() < 0.5 ? '10s' : undefined;
   // Operations end out of order, as they do on threads.
   const cipher = { lanes: 2, perform: (operation) => sleep(random() * 50).then(() => perform(operation)) };
   return {
@@ -26,7 +27,12 @@ function privateScenario(random) {
       ...plain.spec,
       join: { ...plain.spec.join, private: true },
       // No crash may count an id twice against the cap.
-      leader: { keyFile, timeGranularity, maxEvaluations: records.length },
+      leader: {
+        ...(keys && plain.spec.leader),
+        keyFile,
+        timeGranularity,
+        maxEvaluations: records.length * (keys?.length ?? 1),
+      },
     },
     surroundings: { cipher },
     check(result) {
@@ -38,3 +44,9 @@ function privateScenario(random) {
 }
 
 testSeeds('a private join keeps every promise', privateScenario, 12);
+
+testSeeds(
+  'a private join on several keys is a waterfall',
+  (random) => privateScenario(random, keysScenario(random, 24)),
+  2,
+);

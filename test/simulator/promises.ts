@@ -5,6 +5,7 @@ import { readRange } from '../../src/job/reading.ts';
 import { readAnnouncement } from '../../src/protocol/blocks.ts';
 import { Checkpoint } from '../../src/protocol/checkpoint.ts';
 import { countsOf, totalsOf } from '../../src/protocol/manifest.ts';
+import { keyCountsOf } from '../../src/reports/status/by-key.ts';
 import { parseBlockId } from '../../src/storage/blocks/names.ts';
 import { entriesOf } from '../support/pipelines.ts';
 import { checkTracking } from './tracking.ts';
@@ -109,7 +110,16 @@ export async function checkPromises(jobs, witness) {
 
   const { metas, totals, digest } = leader;
   const each = (name) => ({ leader: leader[name], follower: follower[name] });
-  return { metas, totals, digest, rows: each('rows'), counts: each('counts'), exchange: Buffer.concat(exchange) };
+  const { pairsByKey } = keyCountsOf(jobs.leader, await jobs.leader.checkpoints());
+  return {
+    metas,
+    totals,
+    pairsByKey,
+    digest,
+    rows: each('rows'),
+    counts: each('counts'),
+    exchange: Buffer.concat(exchange),
+  };
 }
 
 async function resultOf(job, witness) {

@@ -77,6 +77,11 @@ function statusLines(status: JobStatus, isWide: boolean): string[] {
       Pairs: `${grouped(status.pairs)} (${grouped(status.recovered)} by reconciliation)`,
       Negatives: status.negatives > 0 ? grouped(status.negatives) : undefined,
       Blocks: grouped(status.blocks),
+      'Matched on':
+        status.pairsByKey &&
+        Object.entries(status.pairsByKey)
+          .map(([key, pairs]) => `${key} ${grouped(pairs)}`)
+          .join(', '),
       Evaluations: status.evaluations === undefined ? undefined : grouped(status.evaluations),
     }),
     ...(advice.length > 0 ? ['', 'Needs attention:', ...indented(advice)] : []),

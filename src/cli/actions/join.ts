@@ -36,11 +36,15 @@ const PARTY_KEYS = [
   'blockCompression',
   'maxRejectShare',
 ];
-const JOIN_KEYS = ['minMatchingWindow', 'maxMatchingWindow', 'reconcile', 'duplicates', 'normalizeIds', 'private'];
+const JOIN_KEYS = ['minMatchingWindow', 'maxMatchingWindow', 'reconcile', 'duplicates', 'keys', 'private'];
 const PROGRESS_EVERY_MS = 200;
 const BLINDING_EVERY_MS = 500;
 
-type JoinFlags = FormatFlag & { readonly out: string } & Readonly<Record<string, unknown>>;
+type JoinFlags = FormatFlag & {
+  readonly out: string;
+  readonly keys?: string[];
+  readonly normalizeIds?: string[];
+} & Readonly<Record<string, unknown>>;
 
 export async function join(inputs: Record<Role, string[]>, flags: JoinFlags): Promise<void> {
   tuneEngine();
@@ -147,8 +151,15 @@ function specOf(flags: JoinFlags): Record<string, unknown> {
     name: flags.name ?? 'joined',
     partitions: flags.partitions ?? 1,
     kafka: flags.brokers && { brokers: flags.brokers },
-    join: pick(JOIN_KEYS, (key) => flags[key]),
+    join: { ...pick(JOIN_KEYS, (key) => flags[key]), normalizeIds: stepsOf(flags) },
     blocks: flags.blockSize && { size: flags.blockSize },
     ...parties,
   };
+}
+
+/** `email:lowercase` is a step for one key, and `trim` for all. */
+function stepsOf({ normalizeIds: ways, keys = [] }: JoinFlags): unknown {
+  if (!ways?.some((way) => way.includes(':'))) return ways;
+  const steps = ways.flatMap((way) => (way.includes(':') ? [way.split(/:(?=[^:]*$)/)] : keys.map((key) => [key, way])));
+  return Object.fromEntries(steps.map(([key]) => [key, steps.flatMap(([other, step]) => (other === key ? step : []))]));
 }

@@ -54,8 +54,13 @@ export function addJoinCommand(program: Command): void {
     )
     .option('--no-reconcile', 'keep only what the window matches')
     .option('--block-size <n>', 'rows in a block (default: 4096)', wholeNumber(1))
+    .option('--keys <columns>', 'match on the first of these that agrees, such as email,phone', commaList)
     .option('--duplicates <which>', 'which records of a repeated id join: first, each or all (default: first)')
-    .option('--normalize-ids <ways>', "change both parties' ids before comparing them, such as lowercase", commaList)
+    .option(
+      '--normalize-ids <ways>',
+      "change both parties' ids before comparing them, such as lowercase or, for one key, email:lowercase",
+      commaList,
+    )
     .option('--private', "join without showing either party the other's ids")
     .option('--brokers <host:port,…>', 'run on Kafka, not on the embedded log', commaList)
     .addOption(formatOption())

@@ -28,8 +28,12 @@ export function findKeyNames(rules: RecordRules, names: readonly string[], sourc
     if (name !== undefined) return name;
     throw unknownColumn(`${DEFAULT_IDS.join(' or ')}, and no other was named by the key id (--id),`, names, source);
   };
+  // The first records of a stream need not have every key.
+  const hasAKey = rules.keys && rules.id?.some((wanted) => find(wanted) !== undefined);
+  const idColumn = (wanted: string) =>
+    hasAKey ? (find(wanted) ?? wanted) : require(wanted, rules.keys ? 'key' : 'id');
   return {
-    id: rules.id?.length ? rules.id.map((wanted) => require(wanted, 'id')) : [defaultId()],
+    id: rules.id?.length ? rules.id.map(idColumn) : [defaultId()],
     time: rules.time === undefined ? find(DEFAULT_TIME) : require(rules.time, 'time'),
   };
 }

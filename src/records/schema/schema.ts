@@ -19,6 +19,10 @@ export type ColumnType = (typeof COLUMN_TYPES)[number];
 export const ID_NORMALIZATIONS = ['trim', 'nfc', 'lowercase', 'phone', 'integer'] as const;
 export type IdNormalization = (typeof ID_NORMALIZATIONS)[number];
 
+/** One of several keys, under the name that both parties have for it. */
+const matchKey = z.object({ name: z.string(), normalize: z.array(z.enum(ID_NORMALIZATIONS)) });
+export type MatchKey = z.infer<typeof matchKey>;
+
 /** What a party declared about its records. A survey settles the rest. */
 export interface RecordRules {
   /** By default `example_id`, or else `id`. Like `time`, it is found in any letter case. */
@@ -29,6 +33,8 @@ export interface RecordRules {
   readonly timeZone?: string;
   readonly columns?: Readonly<Record<string, ColumnType>>;
   readonly normalizeIds?: readonly IdNormalization[];
+  /** With these, the id's columns are keys, of which a record needs only one. */
+  readonly keys?: readonly MatchKey[];
   readonly phoneRegion?: string;
   readonly blockFormat: string;
   /** The columns that other settings name, each with that setting. */
@@ -59,6 +65,8 @@ export const schema = z.object({
     columns: z.array(z.string()).min(1),
     normalize: z.array(z.enum(ID_NORMALIZATIONS)),
     phoneRegion: z.string().optional(),
+    /** Where the columns are keys: one for each. */
+    keys: z.array(matchKey).optional(),
   }),
   time: z.object({ column: z.string(), format: z.string(), zone: z.string().optional() }).nullable(),
   /** The columns of a block, in order. The first is `example_id`. */

@@ -46,9 +46,9 @@ export class Survey {
     this.#declared = new Map(Object.entries(rules.columns ?? {}));
     this.#format = blockFormatOf(rules);
     this.#times = new TimeSurvey(rules.timeFormat);
-    const { normalizeIds = [], phoneRegion } = rules;
+    const { normalizeIds = [], phoneRegion, keys } = rules;
     const normalize = ID_NORMALIZATIONS.filter((name) => normalizeIds.includes(name));
-    this.#normalization = { normalize, ...(phoneRegion && { phoneRegion }) };
+    this.#normalization = { normalize, ...(phoneRegion && { phoneRegion }), ...(keys && { keys: [...keys] }) };
   }
 
   add(records: Records): void {
@@ -160,7 +160,9 @@ export class Survey {
     return {
       names,
       ids: new IdReader(parts, this.#normalization, EDITION),
-      idSurveys: parts.map(() => new IdSurvey(this.#normalization.normalize.at(-1) === 'phone')),
+      idSurveys: parts.map(
+        (_, at) => new IdSurvey((this.rules.keys?.[at] ?? this.#normalization).normalize.at(-1) === 'phone'),
+      ),
       timeColumn: names.time === undefined ? NO_COLUMN : this.#scanner.columnOf(names.time),
     };
   }
@@ -184,7 +186,7 @@ export class Survey {
 
   #addHeader(header: readonly string[], { ids, timeColumn }: Keys, source: string): void {
     const columns = this.#scanner.columnsUnder(header);
-    for (const { name, column } of ids.parts) {
+    for (const { name, column } of this.rules.keys ? [] : ids.parts) {
       if (!columns.includes(column)) throw unknownColumn(`${quote(name)} for the id`, header, source);
     }
     if (this.rules.time !== undefined && !columns.includes(timeColumn)) {
@@ -206,8 +208,10 @@ export class Survey {
   /** A record without an id or a readable time will be rejected, so a row of totals or of units sways no type. */
   #addRecord(fields: Fields, keys: Keys, decimalComma: boolean, origin: Origin): void {
     const { ids, idSurveys, timeColumn } = keys;
+    if (this.rules.keys) ids.read(fields);
     for (let part = 0; part < idSurveys.length; part++) {
-      idSurveys[part].add(ids.readPart(fields, ids.parts[part]), origin);
+      const id = ids.readPart(fields, ids.parts[part]);
+      if (id.end > id.start) idSurveys[part].add(id, origin);
     }
     const time = timeColumn === NO_COLUMN ? undefined : rawTimeIn(fields.find(timeColumn), decimalComma);
     if (time !== undefined && !this.#times.add(time, origin)) return;

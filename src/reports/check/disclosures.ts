@@ -11,12 +11,20 @@ export function disclosuresOf(job: Job): string[] {
   const ofRecords = job.role === 'follower' ? fromFollower(job) : isPrivate ? fromPrivateLeader(job) : fromLeader(job);
   return [
     ...ofRecords,
+    ...(job.settings.join.keys ? [ofKeys(job)] : []),
     job.role === 'leader'
       ? `Which records have more than ${large} bytes, and their size rounded up to a power of two.`
       : `Where a block is cut short, which hints at records of more than ${large} bytes.`,
     'The settings that must agree, how far this side has got, and the reason if it fails or aborts.',
     isPrivate || job.role === 'follower' ? 'No other id, and no column.' : 'No other column.',
   ];
+}
+
+function ofKeys({ role, shape }: Job): string {
+  if (role === 'follower') return 'Which key each pair agrees on, and so that no earlier key does.';
+  return shape.isPrivate
+    ? 'For each key apart: which of its own values the leader has too, in which record, and which records share a value.'
+    : 'Every key of every record, and which it lacks.';
 }
 
 function fromLeader(job: Job): string[] {

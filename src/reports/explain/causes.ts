@@ -24,6 +24,7 @@ import {
   sampleRows,
   utf8Of,
 } from './samples.ts';
+import { keyCauses, onKey, valuesIn } from './several-keys.ts';
 import { describeDisjointPeriods } from './timing.ts';
 import { type Cause, preferring } from './twins.ts';
 
@@ -103,6 +104,8 @@ const idColumnsOf = ({ ledger }: JobLog): string[] => ledger.facts.schema?.id.co
 async function comparedCauses(job: JobLog, samples: Samples, evidence: Evidence, isPoor: boolean): Promise<Cause[]> {
   const { checkpoints, matches, leader } = evidence;
   const rules = joinRulesOf(job);
+  const keys = job.ledger.facts.schema?.id.keys;
+  if (keys) return keyCauses(samples, rules, keys);
   const found = rules.attribution
     ? expressionCauses(samples, rules, rules.attribution, matches)
     : idCauses(samples, rules, idColumnsOf(job));
@@ -124,7 +127,15 @@ async function comparedCauses(job: JobLog, samples: Samples, evidence: Evidence,
 function ownCauses(job: JobLog, own: Sample<SampledKey>, blocks: DataBlockMeta[], { checkpoints }: Evidence): Cause[] {
   if (joinRulesOf(job).expression) return [];
   const joined = new Set(blocks.flatMap((meta) => inPairs(meta, meta.exampleIds).map(String)));
-  return compareWithJoined(job.role, own.items.map(idText), [...joined], rowsIn(checkpoints, 'keys'));
+  const total = rowsIn(checkpoints, 'keys');
+  const keys = job.ledger.facts.schema?.id.keys;
+  if (!keys) return compareWithJoined(job.role, own.items.map(idText), [...joined], total);
+  return keys.flatMap((each, key) => {
+    const values = valuesIn(own, key).map(idText).filter(Boolean);
+    const label = `${each.name}:`;
+    const witnesses = [...joined].flatMap((id) => (id.startsWith(label) ? id.slice(label.length) : []));
+    return onKey(each, compareWithJoined(job.role, values, witnesses, (total * values.length) / own.items.length));
+  });
 }
 
 /** The causes by weight, as far as there are unmatched records left for each to explain. */

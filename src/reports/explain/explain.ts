@@ -13,10 +13,12 @@ import {
 import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import { type Counts, countsOf, joinRateOf, totalsOf } from '../../protocol/manifest.ts';
 import type { JobState } from '../../protocol/states.ts';
+import { keyCountsOf } from '../status/by-key.ts';
 import { describeWaits, type Wait, waitsOf } from '../status/waits.ts';
 import { counted, grouped, percent } from '../words.ts';
 import { diagnose, rowsIn } from './causes.ts';
 import { joinRulesOf } from './join-rules.ts';
+import { describeKeys } from './several-keys.ts';
 import { describeClocks, describeMisses, describeOrder, missedByWindow } from './timing.ts';
 import type { Cause } from './twins.ts';
 
@@ -27,6 +29,8 @@ export interface Explanation {
   readonly role: Role;
   readonly state: JobState;
   readonly counts: Counts;
+  /** With several `join.keys`, how many pairs each has made. */
+  readonly pairsByKey?: Record<string, number>;
   /** Plain sentences, the most pressing first. They may quote ids. */
   readonly findings: string[];
   /** Those that the findings name, each with about how many matches its cure would add. */
@@ -73,8 +77,10 @@ export async function explain(job: JobLog, sides: readonly JobLog[] = [], reuse?
   const diagnosis = await (reuse?.diagnose ?? diagnose)(job, { checkpoints, measured, matches, leader });
   const causes = diagnosis.causes.map(({ kind, matches, isGuess = false }) => ({ kind, matches, isGuess }));
 
+  const { pairsByKey } = keyCountsOf(job, checkpoints);
   const findings = [
     describeCounts(role, counts),
+    ...describeKeys(pairsByKey),
     ...(await describeWaits(job, waiting)),
     ...describeLeadersInput(job, checkpoints),
     ...diagnosis.findings,
@@ -92,6 +98,7 @@ export async function explain(job: JobLog, sides: readonly JobLog[] = [], reuse?
     role,
     state,
     counts,
+    ...(pairsByKey && { pairsByKey }),
     findings,
     causes,
     waiting,

@@ -16,6 +16,8 @@ export interface JoinRules {
   readonly expression: string | undefined;
   readonly attribution: Attribution | undefined;
   readonly normalizeIds: readonly IdNormalization[];
+  /** Which of several keys those steps are for. */
+  readonly key?: string;
   /** A record's partition follows from its id. */
   readonly isPlacedById: boolean;
   readonly messageFormat: MessageFormat;
@@ -33,7 +35,7 @@ export function joinRulesOf({ role, created: { terms } }: JobLog): JoinRules {
   const text = (key: string): string | undefined =>
     key in terms ? z.string().parse(JSON.parse(terms[key])) : undefined;
   const on = text('join.on');
-  const hasWindow = on === undefined && text('join.duplicates') === 'first';
+  const hasWindow = on === undefined && text('join.duplicates') !== 'all';
   return {
     maxMatchingWindow: hasWindow ? Number(terms['join.maxMatchingWindow']) : undefined,
     reconciles: terms['join.reconcile'] === 'true',

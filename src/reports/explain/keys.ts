@@ -76,6 +76,6 @@ export function expressionCauses(
   return [...best, ...conditionCauses(trials, matches)];
 }
 
-function writingCauses(keys: KeyComparison, { normalizeIds }: JoinRules): Cause[] {
-  return preferring(spellingCauses(keys, normalizeIds), wrappingCauses(keys));
+function writingCauses(keys: KeyComparison, { normalizeIds, key }: JoinRules): Cause[] {
+  return preferring(spellingCauses(keys, normalizeIds, key), wrappingCauses(keys));
 }

@@ -1,4 +1,4 @@
-import { NO_TIME } from '../../base/batch.ts';
+import { type ByteColumn, NO_TIME } from '../../base/batch.ts';
 import { BlockjoinError, quote } from '../../base/errors.ts';
 import { peerOf, type Role } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
@@ -10,7 +10,7 @@ import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import { DECISIONS, IDS, type Journal, KEYS } from '../../protocol/journals.ts';
 import type { BlockPlan, KeyBatch, UnmatchedReason } from '../../protocol/messages.ts';
 import { Rejected } from '../../protocol/rejects.ts';
-import { normalizeId } from '../../records/ids.ts';
+import { normalizeId, partsOf } from '../../records/ids.ts';
 import type { Schema } from '../../records/schema/schema.ts';
 import { blockIdOf } from '../../storage/blocks/names.ts';
 import { partitionOf } from '../../storage/log/partitioner.ts';
@@ -93,6 +93,7 @@ interface Place {
 /** The id that a record with this text in its id columns would get. */
 function idAsJoined(given: string, { id: { columns, ...normalization } }: Schema): Buffer {
   const normalized = (part: string): Buffer => Buffer.from(normalizeId(Buffer.from(part), normalization));
+  if (normalization.keys) return Buffer.from(given);
   if (columns.length === 1) return normalized(given);
   // No normalisation touches the backslashes inside a part.
   const parts = given.match(/(?:\\.|[^|])+/gs) ?? [];
@@ -111,12 +112,11 @@ async function findRecords(place: Place, id: Buffer): Promise<RecordExplanation[
 
 async function findId({ job, partition, checkpoint }: Place, journal: Journal<KeyBatch>, id: Buffer) {
   const sightings: Sighting[] = [];
+  const holders = holdersOf(id, job.ledger.facts.schema);
   const batches = new JournalReader(job, journal, partition).retained(checkpoint.heads[journal.topic].next);
   for await (const { message } of batches) {
     const { ids, times } = message.keys;
-    if (!ids.bytes.includes(id)) continue;
-    for (let at = 0; at < ids.length; at++) {
-      if (id.compare(ids.bytes, ids.start(at), ids.ends[at]) !== 0) continue;
+    for (const at of holders(ids)) {
       sightings.push({
         partition,
         index: message.firstRow + at,
@@ -126,6 +126,23 @@ async function findId({ job, partition, checkpoint }: Place, journal: Journal<Ke
     }
   }
   return sightings;
+}
+
+/** Makes a search for an id. With several keys, it may also be the value of one, with or without the key's name. */
+function holdersOf(id: Buffer, schema: Schema | undefined): (ids: ByteColumn) => number[] {
+  const placesOf = (wanted: Buffer, ids: ByteColumn): number[] =>
+    ids.bytes.includes(wanted)
+      ? [...ids.ends.keys()].filter((at) => wanted.compare(ids.bytes, ids.start(at), ids.ends[at]) === 0)
+      : [];
+  const values = (schema?.id.keys ?? []).map(({ name, normalize }) => {
+    const label = Buffer.from(`${name}:`);
+    const value = id.indexOf(label) === 0 ? id.subarray(label.length) : id;
+    return { label, wanted: Buffer.concat([label, normalizeId(value, { ...schema?.id, normalize })]) };
+  });
+  return (ids) => {
+    const byKey = values.flatMap(({ label, wanted }, key) => placesOf(wanted, partsOf(ids, key, label)));
+    return [...new Set([...placesOf(id, ids), ...byKey])].sort((a, b) => a - b);
+  };
 }
 
 async function findVerdicts({ job, partition, checkpoint }: Place, rows: Set<number>): Promise<Map<number, Verdict>> {
@@ -182,7 +199,7 @@ function describeVerdict(job: JobLog, verdict: Verdict): string {
     case 'unmatched': {
       const lack = joinRulesOf(job).maxMatchingWindow === undefined ? 'that qualifies' : 'with this id';
       const why = {
-        absent: `the ${peerOf(job.role)} has no record ${lack}`,
+        absent: `the ${peerOf(job.role)} has no record ${job.ledger.facts.schema?.id.keys ? 'left that shares a key with it' : lack}`,
         window: 'no partner came while it was in the window, and join.reconcile is off',
         horizon: 'no partner came within join.reconcileHorizon',
       }[verdict.reason];

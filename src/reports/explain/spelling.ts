@@ -37,7 +37,7 @@ export const bare = (text: string): string => folded(folded(text).replace(/[^\p{
 const dialled = (text: string): string => (PHONE.test(text.trim()) ? bare(text).slice(-PHONE_DIGITS) : bare(text));
 
 /** @param inUse The steps that the job has already. */
-export function spellingCauses(keys: KeyComparison, inUse: readonly IdNormalization[]): Cause[] {
+export function spellingCauses(keys: KeyComparison, inUse: readonly IdNormalization[], key?: string): Cause[] {
   const [folding, baring, dialling] = [folded, bare, dialled].map(
     (each): Rewrite =>
       (parts) =>
@@ -68,7 +68,11 @@ export function spellingCauses(keys: KeyComparison, inUse: readonly IdNormalizat
   const mayBePhones = others.at(0)?.leader.parts.some((text) => PHONE.test(text));
   const aside = mayBePhones ? ' (for phone numbers, with phone in join.normalizeIds and a phoneRegion)' : '';
   return [
-    ...causeOf(healed, `differ in ${listed(steps.map((step) => DIFFERENCES[step]))}`, cureOf(needed, inUse, region)),
+    ...causeOf(
+      healed,
+      `differ in ${listed(steps.map((step) => DIFFERENCES[step]))}`,
+      cureOf(needed, inUse, region, key),
+    ),
     ...causeOf(others, 'differ in punctuation', `Writing them in the same way${aside}`),
   ];
 }
@@ -94,9 +98,14 @@ function isHealed(twin: Twin<Key>, settings: readonly Setting[], region: string 
   return twin.leader.parts.every((_, part) => Buffer.compare(normal('leader', part), normal('follower', part)) === 0);
 }
 
-function cureOf(needed: readonly Setting[], inUse: readonly IdNormalization[], region: string | undefined): string {
+function cureOf(
+  needed: readonly Setting[],
+  inUse: readonly IdNormalization[],
+  region: string | undefined,
+  key?: string,
+): string {
   const added = ID_NORMALIZATIONS.filter((step) => needed.includes(step) && !inUse.includes(step));
-  const flag = `--normalize-ids ${[...inUse, ...added].join()}`;
+  const flag = `--normalize-ids ${[...inUse, ...added].map((step) => (key === undefined ? step : `${key}:${step}`)).join()}`;
   const changes = [
     ...(added.length > 0 ? [`both parties add ${listed(added)} to join.normalizeIds (${flag})`] : []),
     ...ROLES.filter((role) => needed.includes(role)).map((role) => `the ${role} set its phoneRegion to ${region}`),

@@ -6,7 +6,6 @@ import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import {
   type Counts,
   countsOf,
-  evaluationsOf,
   joinRateOf,
   type Manifest,
   manifestOf,
@@ -18,6 +17,7 @@ import type { JobName } from '../../protocol/topics.ts';
 import { lagOf } from '../../tracking/progress.ts';
 import { type RosterLine, readRoster } from '../../tracking/roster.ts';
 import { type Concern, concernsOf } from './attention.ts';
+import { type KeyCounts, keyCountsOf } from './by-key.ts';
 import { type Partner, partnersOf } from './partners.ts';
 import { waitsOf } from './waits.ts';
 
@@ -26,7 +26,7 @@ const MAX_GONE_INSTANCES = 20;
 const JOBS_AT_ONCE = 8;
 
 /** One party's side of a job, as `get` prints it. */
-export interface JobStatus extends JobName, Totals {
+export interface JobStatus extends KeyCounts, JobName, Totals {
   readonly role: Role;
   /** This and what else the pipeline file says are null until a worker has run. */
   readonly partyId: string | null;
@@ -51,8 +51,6 @@ export interface JobStatus extends JobName, Totals {
   readonly counts: Counts;
   readonly joinRate: number;
   readonly lag: number;
-  /** In a private join, how many of the follower's ids the leader has evaluated. */
-  readonly evaluations?: number;
   /** For each column of the party's `statsBy`, the join rate by value. */
   readonly statsBy?: Record<string, ValueStats[]>;
   readonly instances: Instance[];
@@ -95,7 +93,7 @@ export interface Look {
 
 /** @param job One that has just been loaded. */
 export async function lookAt(job: JobLog): Promise<Look> {
-  const { atMs, software, isPrivate } = job.created;
+  const { atMs, software } = job.created;
   const [checkpoints, { roster, view }] = await Promise.all([job.checkpoints(), readRoster(job)]);
   const running = roster.filter(({ status }) => status === 'Running');
   const gone = roster.filter(({ status, isReplaced }) => status !== 'Running' && !isReplaced);
@@ -125,7 +123,7 @@ export async function lookAt(job: JobLog): Promise<Look> {
     counts,
     joinRate: joinRateOf(counts),
     lag: partitions.reduce((sum, { lag }) => sum + lag, 0),
-    ...(isPrivate && { evaluations: evaluationsOf(...checkpoints) }),
+    ...keyCountsOf(job, checkpoints),
     ...(statsBy && { statsBy }),
     instances: [...running, ...gone.slice(-MAX_GONE_INSTANCES)].map((line) => instanceOf(line, partitions)),
     partitions,

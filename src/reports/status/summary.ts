@@ -1,7 +1,8 @@
 import type { JobLog } from '../../job/job-log.ts';
 import { statsOf, type ValueStats } from '../../protocol/breakdowns.ts';
-import { type Counts, countsOf, evaluationsOf, type Totals, totalsOf } from '../../protocol/manifest.ts';
+import { type Counts, countsOf, type Totals, totalsOf } from '../../protocol/manifest.ts';
 import { JOB_STATES, type JobState } from '../../protocol/states.ts';
+import { type KeyCounts, keyCountsOf } from './by-key.ts';
 
 interface PartySummary extends Counts {
   /** For each column of the party's `statsBy`, the join rate by value. */
@@ -9,14 +10,12 @@ interface PartySummary extends Counts {
 }
 
 /** Where a job stands. It has the counts of the parties whose logs were read: a party never sees the other's. */
-export interface Summary extends Totals {
+export interface Summary extends Totals, KeyCounts {
   readonly name: string;
   readonly job: string;
   readonly state: JobState;
   readonly leader?: PartySummary;
   readonly follower?: PartySummary;
-  /** In a private join, how many of the follower's ids the leader has evaluated. */
-  readonly evaluations?: number;
 }
 
 /** @param sides One party's side of a job, or both. Of two, the one that is behind gives the state and the totals. */
@@ -37,7 +36,7 @@ async function summarizeSide(job: JobLog): Promise<Summary> {
     job: job.id.job,
     state,
     ...totalsOf(...checkpoints),
-    ...(job.created.isPrivate && { evaluations: evaluationsOf(...checkpoints) }),
+    ...keyCountsOf(job, checkpoints),
     [job.role]: { ...countsOf(...checkpoints), ...(statsBy && { statsBy }) },
   };
 }

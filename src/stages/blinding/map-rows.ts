@@ -5,6 +5,7 @@ import { BlockjoinError } from '../../base/errors.ts';
 import type { Role } from '../../base/roles.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { Slice } from '../../job/transaction.ts';
+import type { KeyForm } from '../../join/keys.ts';
 import { commitTo } from '../../operators/commit-to.ts';
 import { drain } from '../../operators/drain.ts';
 import { paced } from '../../operators/paced.ts';
@@ -21,6 +22,8 @@ export interface CipherPorts {
   readonly slice: Slice;
   readonly source: JournalTail<KeyBatch>;
   readonly cipher: Cipher;
+  /** An operation has a value for each key of each row. */
+  readonly keys: KeyForm;
   readonly partition: number;
   readonly peer: Role;
 }
@@ -80,12 +83,13 @@ export function mapRows(
   );
 }
 
-async function perform({ cipher, partition, peer }: CipherPorts, firstRow: number, plan: Plan): Promise<Keys> {
+async function perform({ cipher, keys, partition, peer }: CipherPorts, firstRow: number, plan: Plan): Promise<Keys> {
   const result = await cipher.perform(plan.operation);
   if ('invalidAt' in result) {
-    const row = `row ${firstRow + result.invalidAt} of partition ${partition}`;
+    const row = `row ${firstRow + Math.floor(result.invalidAt / keys.count)} of partition ${partition}`;
     throw new BlockjoinError('BAD_PEER', `The ${peer} sent an invalid group element for ${row}.`);
   }
-  const { bytes, ends } = result;
+  const { bytes } = result;
+  const ends = keys.count === 1 ? result.ends : result.ends.filter((_, at) => (at + 1) % keys.count === 0);
   return { ids: new ByteColumn(asBuffer(bytes), ends), times: plan.times ?? new BigInt64Array(ends.length) };
 }

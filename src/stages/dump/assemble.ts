@@ -123,8 +123,12 @@ function lowestOf(rows: readonly number[]): number {
 
 function countIn(before: Dumped, decision: Decision, own: Settlement): Dumped {
   const { joined, repeats, unmatched, duplicates, settledBefore } = own;
+  const key = decision.block?.key ?? 0;
+  const earlier = before.laterPairs ?? [];
+  const withKey = (_: unknown, at: number): number => (earlier.at(at) ?? 0) + (at === key - 1 ? joined.length : 0);
   return {
     ...before,
+    ...(key > 0 && { laterPairs: Array.from({ length: Math.max(key, earlier.length) }, withKey) }),
     next: decision.sequence + 1,
     pairs: before.pairs + joined.length,
     recovered: before.recovered + (decision.reconciled ? joined.length : 0),

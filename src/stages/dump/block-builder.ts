@@ -6,6 +6,7 @@ import type { KeyReader } from '../../job/key-reader.ts';
 import type { RowCache } from '../../job/row-cache.ts';
 import type { RowReader, Rows } from '../../job/row-reader.ts';
 import { NO_PARTNER } from '../../join/joiner.ts';
+import type { KeyForm } from '../../join/keys.ts';
 import { blockRowsOf } from '../../protocol/block-rows.ts';
 import { type Decision, idsChecksum } from '../../protocol/messages.ts';
 import { negativeRecords } from '../../records/output/negative-row.ts';
@@ -30,6 +31,8 @@ export interface BuilderPorts {
   readonly cache?: RowCache;
   /** In a private join, where a block's checksum is of tokens, and so only the leader's to check. */
   readonly tokens: KeyReader | undefined;
+  /** How this party's ids hold the keys, and how the tokens do. */
+  readonly keyForms: Record<'own' | 'compared', KeyForm>;
   readonly scratch: Scratch;
   readonly hasNegatives: boolean;
   /** Under an expression the records of a pair have different ids, and both rows of a block get the leader's. */
@@ -44,6 +47,8 @@ export class BlockBuilder {
   #fetched: { readonly fetch: RowFetch; readonly numbers: Map<number, number> } | undefined;
   /** Blocks are about as large as one another. */
   #lastBytes = 0;
+  /** The key of the block that is being built, and rows with their values of it for ids. */
+  #keyed = { key: 0, rows: new WeakMap<Rows, Rows>() };
 
   constructor(private readonly ports: BuilderPorts) {}
 
@@ -62,6 +67,8 @@ export class BlockBuilder {
     }
     const { encoder } = this.#encoding;
     const index = decision.block?.index ?? 0;
+    const key = decision.block?.key ?? 0;
+    if (key !== this.#keyed.key) this.#keyed = { key, rows: new WeakMap() };
     const order = this.#orderFor(decision, schema);
 
     let built = this.#take(index, order) ?? this.#fromCache(order, encoder);
@@ -124,12 +131,22 @@ export class BlockBuilder {
     let near: Rows | undefined;
     for (const row of rows) {
       if (row !== NO_PARTNER && !(near && row >= near.firstRow && row < near.firstRow + near.ids.length)) {
-        near = this.ports.cache?.around(row);
-        if (!near) return undefined;
+        const cached = this.ports.cache?.around(row);
+        if (!cached) return undefined;
+        near = this.#withKey(cached);
       }
       sources.push(row === NO_PARTNER ? undefined : near);
     }
     return sources;
+  }
+
+  /** With several keys, a pair's id is the value that both parties hold. */
+  #withKey(rows: Rows): Rows {
+    const { own } = this.ports.keyForms;
+    if (own.count === 1) return rows;
+    const keyed = this.#keyed.rows.get(rows) ?? { ...rows, ids: own.valuesOf(rows.ids, this.#keyed.key) };
+    this.#keyed.rows.set(rows, keyed);
+    return keyed;
   }
 
   #take(index: number, { rows }: BlockOrder): BlockData | undefined {
@@ -160,19 +177,21 @@ export class BlockBuilder {
     for await (const decision of upcoming) {
       if (fetch.rows >= MAX_SCAN_ROWS || repeats >= MAX_SCAN_REPEATS || fetch.blocks >= MAX_SCAN_BLOCKS) break;
       if (!decision.block) continue;
+      if ((decision.block.key ?? 0) !== this.#keyed.key) break;
       const order = this.#orderFor(decision, schema);
       if (fetch.rows >= SHARED_SCAN_ROWS && !fetch.overlaps(order.rows)) break;
       numbers.set(decision.block.index, fetch.blocks);
       fetch.request(order);
       repeats += decision[role].repeats.length;
     }
-    await fetch.collect(async (row) => cache?.around(row) ?? reader.around(row), signal);
+    await fetch.collect(async (row) => this.#withKey(cache?.around(row) ?? (await reader.around(row))), signal);
   }
 
   async #checkIds({ block, leader }: Decision, ids: ByteColumn): Promise<void> {
-    const { role, partition, tokens } = this.ports;
+    const { role, partition, tokens, keyForms } = this.ports;
     if (tokens && role === 'follower') return;
-    if (idsChecksum(tokens ? (await tokens.pick(leader.joined)).ids : ids) === block?.idsChecksum) return;
+    const compared = tokens ? keyForms.compared.valuesOf((await tokens.pick(leader.joined)).ids, this.#keyed.key) : ids;
+    if (idsChecksum(compared) === block?.idsChecksum) return;
     const message = `Block ${block?.index} of partition ${partition} would not hold the ids that the follower joined.`;
     throw new BlockjoinError(role === 'leader' ? 'BAD_PEER' : 'CORRUPT', message);
   }

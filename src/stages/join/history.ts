@@ -26,6 +26,7 @@ export class History {
   /** The first message of each journal that it has not taken in. */
   readonly #next: { leftovers: number; decisions: number };
   #hasBegun = false;
+  #isStopped = false;
   #catchingUp = Promise.resolve();
 
   constructor(private readonly ports: ReconcilePorts) {
@@ -40,12 +41,19 @@ export class History {
 
   /** Takes in what has been committed since the last call. */
   catchUp(): Promise<void> {
-    return (this.#catchingUp = this.#catchingUp.then(() => this.#takeIn()));
+    return (this.#catchingUp = this.#catchingUp.then(() => (this.#isStopped ? undefined : this.#takeIn())));
+  }
+
+  /** Takes in nothing more, once any call that is under way has ended. */
+  stop(): Promise<void> {
+    this.#isStopped = true;
+    return this.#catchingUp;
   }
 
   /** Drops the segments of ids that were all joined before a time. */
   async forgetJoined(beforeMs: number): Promise<void> {
-    for (const segments of this.#joined) segments.drop(({ newestMs }) => newestMs < beforeMs);
+    // A leftover can wait a horizon for each key before it comes to the next.
+    this.#joined.forEach((each, key) => each.drop(({ newestMs }) => newestMs < beforeMs - key * this.ports.horizonMs));
     const joinedFrom = Math.min(this.#next.decisions, ...this.#joined.map(({ all }) => all[0]?.sequence ?? Infinity));
     await this.ports.slice.commit(({ checkpoint: { join } }) => {
       join.history = { seen: { leftovers: 0, decisions: 0 }, ...join.history, joinedFrom };
@@ -93,11 +101,13 @@ export class History {
     };
 
     for (const [role, segment] of this.#leftoverSegments()) {
-      if (!isDue(segment) && segment.seen === segment.length) continue;
-      const entries: number[] = [];
-      segment.forEach((at, row, sinceMs) => {
-        if (at >= segment.seen || (sinceMs < expiredBeforeMs && !this.#settled[role].has(row))) entries.push(at);
-      });
+      const entries = Array.from({ length: segment.length - segment.seen }, (_, at) => segment.seen + at);
+      if (isDue(segment)) {
+        segment.forEach((at, row, sinceMs) => {
+          if (sinceMs < expiredBeforeMs && !this.#settled[role].has(row)) entries.push(at);
+        });
+      }
+      if (entries.length === 0) continue;
       want(segment, entries, wanted.length);
       await breathe();
     }
@@ -126,6 +136,7 @@ export class History {
     const { seen = { leftovers: 0, decisions: 0 }, joinedFrom = 0 } = slice.checkpoint.join.history ?? {};
     const [next, isFirst] = [this.#next, !this.#hasBegun];
     this.#hasBegun = true;
+    let verdictsFrom = Infinity;
     for await (const { message, timestampMs } of this.#readers.leftovers.range(next.leftovers, leftovers.head.next)) {
       const { side, left, sequence, sinceMs } = message;
       const hashes = this.#joined.map((_, key) => hashesOf(keys.valuesOf(left.keys.ids, key), left.rows));
@@ -133,9 +144,12 @@ export class History {
       this.#leftovers[side].add({ ...left.keys, rows: left.rows, hashes, ...when, isNew: sequence >= seen.leftovers });
       for (const row of message.sampled) this.#sampled.add(row);
       next.leftovers = sequence + 1;
-      if (isFirst) next.decisions = Math.min(next.decisions, message.nextDecision);
+      if (isFirst) verdictsFrom = Math.min(verdictsFrom, message.nextDecision);
       await breathe();
     }
+    // Joined ids may go with retention, but without its verdict a leftover would be settled twice. So this one must be there.
+    if (verdictsFrom < decisions.head.next) await decisions.reader().get(verdictsFrom);
+    next.decisions = Math.min(next.decisions, verdictsFrom);
     for await (const { message, timestampMs } of this.#readers.decisions.retained(
       decisions.head.next,
       next.decisions,
@@ -183,7 +197,8 @@ export class History {
       let isFirst = true;
       segments.drop((segment) => {
         if (pending.count[role] === 0) return true;
-        if (isFirst || segment.oldestMs < expiredBeforeMs) segment.survey((row) => !settled.has(row));
+        const hasMoved = isFirst && settled.has(segment.lowestRow);
+        if (hasMoved || segment.oldestMs < expiredBeforeMs) segment.survey((row) => !settled.has(row));
         isFirst &&= segment.oldestMs === Infinity;
         return segment.oldestMs === Infinity;
       });

@@ -1,6 +1,6 @@
-import { concatMap, defer, EMPTY, finalize, from, mergeWith, type Observable, tap } from 'rxjs';
+import { concatMap, defer, EMPTY, finalize, from, type Observable, takeUntil, tap } from 'rxjs';
 import { byRole, ROLES, type Role } from '../../base/roles.ts';
-import { breathe } from '../../base/waiting.ts';
+import { breathe, sleep } from '../../base/waiting.ts';
 import type { SavedJoin } from '../../job/join-state.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { Fed, Joiner } from '../../join/joiner.ts';
@@ -24,6 +24,9 @@ import { Recorder } from './recorder.ts';
 
 const PACE = { silentAfterMs: 100, resultEveryRows: 65_536, resultWithinMs: 1000 };
 
+/** After a restart, how long the window has to itself before the history is loaded beside it. */
+const HEAD_START_MS = 5000;
+
 export interface JoinPorts extends ReconcilePorts {
   /** Each side's rows, in the form in which they are compared. */
   readonly sides: Record<Role, JournalTail<KeyBatch>>;
@@ -34,7 +37,7 @@ export interface JoinPorts extends ReconcilePorts {
   readonly confirmedMs: () => number;
   /** Whether both parties give their times to the microsecond. If one does not, neither's fractions may count. */
   readonly comparesFractions: (signal: AbortSignal) => Promise<boolean>;
-  readonly rules: MatchRules;
+  readonly rules: Omit<MatchRules, 'keys'>;
   readonly blockIntervalMs: number;
   readonly rounds: PolicyOptions['rounds'];
   readonly negatives: NegativeSample | undefined;
@@ -62,7 +65,12 @@ export function join(ports: JoinPorts): Observable<never> {
     const recorder = new Recorder(joiner, options, sides, paired, ports.large);
     const rows = byRole((role) => rowsOf(ports, role, joiner.nextRow(role)));
     let isLoading = slice.checkpoint.join.history !== undefined;
-    const loading = isLoading ? task(() => history.catchUp().then(() => (isLoading = false))) : EMPTY;
+    const loading = task(async (signal) => {
+      if (!isLoading) return;
+      await sleep(Math.min(ports.rounds?.everyMs ?? 0, HEAD_START_MS), signal);
+      if (!signal.aborted) await history.catchUp();
+      isLoading = false;
+    });
 
     return rows.leader.pipe(
       tap(({ value }) => recorder.noteLeader(value)),
@@ -71,7 +79,8 @@ export function join(ports: JoinPorts): Observable<never> {
       commitTo(slice, (result) => recorder.changeFor(result)),
       step(({ errand }) => errand && carryOut(errand, restored, ports)),
       drain(),
-      mergeWith(loading),
+      // It emits nothing, so it only ever ends the stage by failing.
+      takeUntil(loading),
     );
   });
 }
@@ -87,12 +96,15 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
       let paired: Paired | undefined;
       const leftovers = ports.each ? new LeftoverHashes() : undefined;
       if (leftovers) await refill(leftovers, history, ports);
-      const joiner = await makeJoiner(ports.rules, {
-        leftovers,
-        snapshot: saved?.snapshot,
-        recallPaired: async () => (paired = await Paired.recall(ports)).with(saved?.open),
-        openStore: () => (store = new DiskStore()),
-      });
+      const joiner = await makeJoiner(
+        { ...ports.rules, keys: ports.keys },
+        {
+          leftovers,
+          snapshot: saved?.snapshot,
+          recallPaired: async () => (paired = await Paired.recall(ports)).with(saved?.open),
+          openStore: () => (store = new DiskStore()),
+        },
+      );
       for (const role of ROLES) {
         const first = ports.slice.checkpoint.join.largeFrom?.[role] ?? Infinity;
         ports.large.add(role, await ports.sides[role].keyReader().largeBetween(first, joiner.nextRow(role)));
@@ -143,16 +155,23 @@ function situationOf({ slice, sides, completeMs, confirmedMs }: JoinPorts): Situ
   };
 }
 
-async function carryOut({ kind, expiredBeforeMs }: Errand, restored: Restored, ports: JoinPorts): Promise<void> {
+async function carryOut(errand: Errand, restored: Restored, ports: JoinPorts): Promise<void> {
   const { joiner, history, leftovers } = restored;
-  if (expiredBeforeMs === Infinity) return reconcile(ports, allCandidates(ports), expiredBeforeMs);
+  const { kind, expiredBeforeMs } = errand;
+  if (expiredBeforeMs === Infinity) {
+    // The last round lets retention take what the history may still be reading.
+    await history.stop();
+    return reconcile(ports, allCandidates(ports), errand);
+  }
   await history.catchUp();
   if (kind === 'release') {
     await history.forgetJoined(expiredBeforeMs);
+    // A held row may have a leftover's later key, or be ahead of it in line for that.
+    if (ports.keys.count > 1) return joiner.release?.(() => true);
     const pending = await history.pendingAmong(joiner.heldHashes?.() ?? []);
     joiner.release?.((hash) => pending.has(hash));
   } else {
-    await reconcile(ports, await history.candidates(expiredBeforeMs), expiredBeforeMs);
+    await reconcile(ports, await history.candidates(expiredBeforeMs), errand);
     if (leftovers?.isStale(pendingCount(ports))) await refill(leftovers, history, ports);
   }
 }

@@ -5,6 +5,7 @@ import { BlockCutter, inLeaderOrder } from '../../join/block-cutter.ts';
 import type { KeyedRows, Pairs, UnmatchedReason } from '../../join/joiner.ts';
 import { hashesOf, type KeyForm } from '../../join/keys.ts';
 import { asNegatives } from '../../join/negatives.ts';
+import type { Expiry } from '../../join/policy.ts';
 import { resolveEach, resolveFirst } from '../../join/reconcile/resolve.ts';
 import { BitSet } from '../../join/structures/bit-set.ts';
 import { type Grade, HashFilter } from '../../join/structures/hash-filter.ts';
@@ -61,12 +62,10 @@ export function allCandidates(ports: ReconcilePorts): Candidates {
 /**
  * One round of reconciliation: for each key in turn, a hash join on disk of the leftovers that earlier keys have left.
  * It keeps no state of its own, so a round that is cut short is simply run again on what is still pending.
- *
- * @param expiredBeforeMs Leftovers whose wait began before this and that find no partner are unmatched: `Infinity` in
- * the last round.
+ * Leftovers that have expired and find no partner are unmatched.
  */
-export async function reconcile(ports: ReconcilePorts, candidates: Candidates, expiredBeforeMs: number): Promise<void> {
-  const round = new Round(ports, candidates, expiredBeforeMs);
+export async function reconcile(ports: ReconcilePorts, candidates: Candidates, expiry: Expiry): Promise<void> {
+  const round = new Round(ports, candidates, expiry);
   try {
     await round.split();
     for (let key = 0; key < ports.keys.count; key++) {
@@ -94,7 +93,7 @@ class Round {
   constructor(
     private readonly ports: ReconcilePorts,
     private readonly candidates: Candidates,
-    private readonly expiredBeforeMs: number,
+    private readonly expiry: Expiry,
   ) {
     const { scratch, keys } = ports;
     const { count, joinedCount, grade } = candidates;
@@ -132,8 +131,11 @@ class Round {
   /** Duplicates are committed before any pair. Were it the other way, a crash could leave a repeat to be paired. */
   async resolve(key: number): Promise<void> {
     const { keys, each, horizonMs, slice } = this.ports;
-    // What blocks a leftover may have come a horizon after it, and be blocked in its turn on an earlier key.
-    const blockedBeforeMs = this.expiredBeforeMs - key * horizonMs;
+    // What blocks a leftover may have come a horizon after it, and be blocked in its turn on an earlier key. What an
+    // outage has held up came later still.
+    const { expiredBeforeMs, steadySinceMs = 0 } = this.expiry;
+    const limitMs = expiredBeforeMs - key * horizonMs;
+    const blockedBeforeMs = steadySinceMs < limitMs ? limitMs : 0;
     for (let bucket = key * this.#buckets; bucket < (key + 1) * this.#buckets; bucket++) {
       const leftovers = byRole((role) => this.#leftovers[role].take(bucket));
       const contenders = byRole((role) => {
@@ -149,7 +151,7 @@ class Round {
         const [{ tags }, { ids }] = [leftovers[role], contenders[role]];
         for (const at of blocked[role]) if (tags[at] >= blockedBeforeMs) tags[at] = UNDECIDED;
         for (const at of alone[role]) {
-          if (tags[at] >= this.expiredBeforeMs && ids.ends[at] > ids.start(at)) tags[at] = UNDECIDED;
+          if (tags[at] >= expiredBeforeMs && ids.ends[at] > ids.start(at)) tags[at] = UNDECIDED;
         }
         const unmatched = this.#passOn(role, leftovers[role], tags, alone[role].concat(blocked[role]), key + 1);
         return { unmatched, unmatchedReason: this.#reason, duplicates: duplicates[role] };
@@ -179,7 +181,7 @@ class Round {
   }
 
   get #reason(): UnmatchedReason {
-    return this.expiredBeforeMs === Infinity ? 'absent' : 'horizon';
+    return this.expiry.expiredBeforeMs === Infinity ? 'absent' : 'horizon';
   }
 
   /** Hands some leftovers to the next key. @returns If there is none, the rows of those that are unmatched. */
@@ -194,7 +196,7 @@ class Round {
     }
     const [unmatched, negatives]: number[][] = [[], []];
     for (const at of left) {
-      if (tags[at] >= this.expiredBeforeMs) continue;
+      if (tags[at] >= this.expiry.expiredBeforeMs) continue;
       if (role === 'leader' && this.#sampled.has(leftovers.rows[at])) negatives.push(at);
       else unmatched.push(leftovers.rows[at]);
     }
