@@ -73,7 +73,11 @@ export class IdSample {
       return position;
     }
     const [fingerprints, places] = [this.#fingerprints, this.#places];
-    [this.#fingerprints, this.#places, this.#positions] = [new Int32Array(SLOTS), new Float64Array(2 * SLOTS), undefined];
+    [this.#fingerprints, this.#places, this.#positions] = [
+      new Int32Array(SLOTS),
+      new Float64Array(2 * SLOTS),
+      undefined,
+    ];
     for (const [each, at] of positions) {
       this.#fingerprints[each] = fingerprints[at];
       this.#places.set(places.subarray(2 * at, 2 * at + 2), 2 * each);

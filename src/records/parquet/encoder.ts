@@ -81,7 +81,12 @@ export class ParquetEncoder {
   #writeGroup(): Uint8Array {
     // Only a very long list takes a group so far past its size, and a dictionary of that would take more than it saves.
     const plain = this.#held.values > 2 * GROUP_VALUES ? ({ encoding: 'PLAIN' } as const) : {};
-    const columnData = this.#columns.map(({ name }, at) => ({ name, data: this.#values[at], offsetIndex: false, ...plain }));
+    const columnData = this.#columns.map(({ name }, at) => ({
+      name,
+      data: this.#values[at],
+      offsetIndex: false,
+      ...plain,
+    }));
     // It returns a promise only for a writer that has to be flushed.
     void this.#parquet.write({ columnData, rowGroupSize: this.#held.rows });
     for (const group of this.#parquet.row_groups.splice(0)) this.#footer.add(group);
