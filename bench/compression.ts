@@ -36,7 +36,7 @@ try {
     '| Topic | Codec | Size | Compressing, MB a CPU-second | Decompressing |\n| --- | --- | --- | --- | --- |',
   );
   await withJob(await loadPipeline(join(folder, 'out/pipeline.yaml')), { role: 'leader' }, async (job) => {
-    for (const [topic, at] of Object.entries({ 'exchange.ids': job.exchangeAt('ids'), raw: job.at('raw') })) {
+    for (const [topic, at] of Object.entries({ 'exchange.ids': job.links[0].at('ids'), raw: job.at('raw') })) {
       const values: Buffer[] = [];
       for await (const entries of pagesOf(job.log, [at]))
         values.push(...entries.map(({ value }) => Buffer.from(value ?? [])));

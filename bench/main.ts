@@ -13,7 +13,7 @@ import { latency } from './measures/latency.ts';
 import { help, idle } from './measures/overheads.ts';
 import { rounds } from './measures/rounds.ts';
 import { shuffled } from './measures/shuffled.ts';
-import { floor, memory, packed, scale, single } from './measures/throughput.ts';
+import { floor, memory, packed, scale, single, three } from './measures/throughput.ts';
 import type { Verdict } from './measures/verdict.ts';
 import { markdownOf, reportOf } from './report.ts';
 import { killChildren } from './rig/child.ts';
@@ -21,7 +21,7 @@ import { Rig } from './rig/rig.ts';
 
 type Measure = (rig: Rig) => Promise<Verdict[]>;
 
-const USUAL = { packed, floor, single, memory, files, scale, latency, idle, help, shuffled };
+const USUAL = { packed, floor, single, memory, three, files, scale, latency, idle, help, shuffled };
 const EXTREMES = { partitions, large: largeRecords, list: longList, user: activeUser };
 const MEASURES = new Map<string, Measure>(
   Object.entries({ ...USUAL, backlog, rounds, export: exporting, ...EXTREMES }),

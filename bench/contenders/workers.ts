@@ -1,4 +1,4 @@
-import { ROLES } from '../../src/base/roles.ts';
+import { ROLES, roleOf } from '../../src/base/roles.ts';
 import { loadPipeline } from '../../src/config/file.ts';
 import { withJob } from '../../src/job/job.ts';
 import { checkBlocks } from '../rig/checks.ts';
@@ -67,6 +67,23 @@ export function singleInput(rig: Rig): Promise<Result> {
   });
 }
 
+/** Two leaders with the same records, so that the pairs are those of two parties. */
+export function threeParties(rig: Rig): Promise<Result> {
+  return rig.once('three parties', async () => {
+    const { workload } = rig;
+    const parties = ['leader', 'leader2', 'follower'];
+    await warmUpBroker(rig);
+    const runs = await rig.repeat('Three parties', async () => {
+      const job = await rig.newJob({ leaders: { leader: { output: 'leader' }, leader2: { output: 'leader2' } } });
+      await costOf(
+        parties.map((party) => job.start(party, 'produce', rig.tfRecords(workload, roleOf(party)), '--finish')),
+      );
+      return runWorkers(rig, job, workload, parties.slice(0, -1));
+    });
+    return rig.record('blockjoin, three parties', workload, runs, parties.length);
+  });
+}
+
 /** A new broker spends most of its CPU on compiling itself. Kafka Streams has a run to warm it up too. */
 function warmUpBroker(rig: Rig): Promise<void> {
   return rig.once('warm broker', async () => {
@@ -90,11 +107,11 @@ async function rawMbOf(job: TrialJob): Promise<number> {
   return bytes / 1e6;
 }
 
-async function runWorkers(rig: Rig, job: TrialJob, workload: Workload): Promise<Cost> {
+async function runWorkers(rig: Rig, job: TrialJob, workload: Workload, leaders = ['leader']): Promise<Cost> {
   const { broker } = await rig.kafka();
-  const workers = ROLES.map((role) => job.start(role, 'run'));
+  const workers = [...leaders, 'follower'].map((role) => job.start(role, 'run'));
   const cost = await costOf(workers, broker.pid);
-  checkBlocks(workload, job.out);
+  for (const leader of leaders) checkBlocks(workload, job.out, leader);
   await job.remove();
   return cost;
 }

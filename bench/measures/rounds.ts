@@ -107,7 +107,7 @@ class EndlessJob {
     const shape = { partitions: 1, isPrivate: false };
     const topics = [
       ...ROLES.flatMap((role) => this.job.topics(role).allHome(shape)),
-      ...this.job.topics('leader').allExchange(shape),
+      ...this.job.topics('leader').allExchange(shape, 'leader'),
     ].filter(({ name, compacted }) => !compacted && !name.endsWith('.blocks'));
     let bytes = 0;
     for (const { name } of topics) {

@@ -1,5 +1,5 @@
 import { kafkaStreams } from '../contenders/kafka-streams.ts';
-import { packedInput, singleInput } from '../contenders/workers.ts';
+import { packedInput, singleInput, threeParties } from '../contenders/workers.ts';
 import type { Rig } from '../rig/rig.ts';
 import { Workload } from '../rig/workload.ts';
 import { judge, type Verdict } from './verdict.ts';
@@ -42,6 +42,12 @@ export async function memory(rig: Rig): Promise<Verdict[]> {
   const peakMb = Math.max((await packedInput(rig)).join.peakMb, (await singleInput(rig)).peakMb);
   const peer = await kafkaStreams(rig);
   return [judge('Peak memory of a worker, against Kafka Streams', peakMb / peer.peakMb, 'at most', 0.5)];
+}
+
+export async function three(rig: Rig): Promise<Verdict[]> {
+  const [{ join: two }, all] = [await packedInput(rig), await threeParties(rig)];
+  const ratio = all.cpuSeconds / all.records / (two.cpuSeconds / two.records);
+  return [judge('Three parties: CPU for a record, against two', ratio, 'at most', 1.3)];
 }
 
 export async function scale(rig: Rig): Promise<Verdict[]> {

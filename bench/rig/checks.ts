@@ -52,8 +52,8 @@ export function recordCheck(workload: Workload): PairCheck<Buffer> {
 }
 
 /** Both halves of each block under `out/leader` and `out/follower`, which must have the same files and metas. */
-export function* alignedBlocks(out: string): Generator<{ path: string; halves: Buffer[] }> {
-  const folders = ROLES.map((role) => join(out, role, 'data_block'));
+export function* alignedBlocks(out: string, leader = 'leader'): Generator<{ path: string; halves: Buffer[] }> {
+  const folders = [leader, 'follower'].map((role) => join(out, role, 'data_block'));
   const [paths, others] = folders.map((folder) => readdirSync(folder, { recursive: true }).map(String).sort());
   assert.deepEqual(others, paths, 'The parties have different files.');
   for (const path of paths.filter((each) => /\.(data|meta)$/.test(each))) {
@@ -64,10 +64,10 @@ export function* alignedBlocks(out: string): Generator<{ path: string; halves: B
 }
 
 /** @returns The paths of the data files, below `data_block`. */
-export function checkBlocks(workload: Workload, out: string): string[] {
+export function checkBlocks(workload: Workload, out: string, leader?: string): string[] {
   const pairs = recordCheck(workload);
   const paths: string[] = [];
-  for (const { path, halves } of alignedBlocks(out)) {
+  for (const { path, halves } of alignedBlocks(out, leader)) {
     pairs.addHalves(halves.map((bytes) => splitRecords(bytes, path)));
     paths.push(path);
   }

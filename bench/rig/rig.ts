@@ -24,7 +24,7 @@ export interface Size {
 /** A contender's runs on one input, and their medians. */
 export interface Result extends Cost {
   readonly contender: string;
-  /** Of both parties. */
+  /** Of all the parties. */
   readonly records: number;
   readonly runs: readonly Cost[];
 }
@@ -82,8 +82,8 @@ export class Rig {
     return outcomes;
   }
 
-  record(contender: string, workload: Workload, runs: readonly Cost[]): Result {
-    const result = { contender, records: 2 * workload.records, ...medianCost(runs), runs };
+  record(contender: string, workload: Workload, runs: readonly Cost[], parties = 2): Result {
+    const result = { contender, records: parties * workload.records, ...medianCost(runs), runs };
     this.results.push(result);
     return result;
   }

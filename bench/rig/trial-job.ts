@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { ROLES, type Role } from '../../src/base/roles.ts';
+import { type PartyName, ROLES, type Role } from '../../src/base/roles.ts';
 import { loadPipeline } from '../../src/config/file.ts';
 import type { PipelineSpec } from '../../src/config/spec.ts';
 import { type HomeTopic, Topics } from '../../src/protocol/topics.ts';
@@ -28,11 +28,11 @@ export class TrialJob {
     this.file = join(this.out, 'pipeline.yaml');
     this.partitions = spec.partitions;
     mkdirSync(this.out);
-    const parties = { leader: { output: 'leader' }, follower: { output: 'follower' } };
+    const parties = { ...(!spec.leaders && { leader: { output: 'leader' } }), follower: { output: 'follower' } };
     writeFileSync(this.file, stringify({ name: this.name, ...parties, ...spec }));
   }
 
-  start(role: Role, command: string, ...args: string[]): Child {
+  start(role: PartyName, command: string, ...args: string[]): Child {
     return blockjoin(command, '-f', this.file, '--role', role, ...args);
   }
 

@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import { parse, stringify } from 'yaml';
 import { BlockjoinError } from '../base/errors.ts';
 import { addressIn, refuseUrl, schemeOf } from '../base/paths.ts';
-import { ROLES, type Role } from '../base/roles.ts';
+import type { PartyName } from '../base/roles.ts';
 import { checkPipeline, type Pipeline, partyOf } from '../config/pipeline.ts';
 import { findInputs, type InputFile } from '../ingest/files/inputs.ts';
 import { produceFiles, surveyFiles } from '../ingest/produce-files.ts';
@@ -13,7 +13,7 @@ import { type Produced, Producer } from '../ingest/producer.ts';
 import type { Job } from '../job/job.ts';
 import { cutInput } from '../job/moves.ts';
 import { createFile, isOutputUsed, outputTaken } from '../job/output.ts';
-import { createKeyFile, DEFAULT_KEY_FILE } from '../privacy/key-file.ts';
+import { createKeyFile, defaultKeyFile } from '../privacy/key-file.ts';
 import { DEFAULT_JOB, Topics } from '../protocol/topics.ts';
 import type { Survey } from '../records/schema/survey.ts';
 import { FolderStore } from '../storage/blocks/folder-store.ts';
@@ -26,8 +26,8 @@ import { runWorkers, withSides } from '../worker/run.ts';
 export const PIPELINE_FILE = 'pipeline.yaml';
 
 export interface FileJoin {
-  /** Files, folders or globs. */
-  readonly inputs: Record<Role, readonly string[]>;
+  /** Each party's files, folders or globs. */
+  readonly inputs: Readonly<Record<PartyName, readonly string[]>>;
   /** A folder, or `s3://bucket/prefix`. */
   readonly out: string;
   /** The keys of a pipeline file, not yet checked. Its outputs are those of {@link outputOf}. */
@@ -36,8 +36,8 @@ export interface FileJoin {
   readonly isNamed: boolean;
   readonly signal: AbortSignal;
   readonly logger: Logger;
-  readonly onProduced: (role: Role, produced: Produced) => void;
-  /** Called once both inputs are in. */
+  readonly onProduced: (party: PartyName, produced: Produced) => void;
+  /** Called once all the inputs are in. */
   readonly onJoining: (sides: readonly Job[]) => void;
 }
 
@@ -48,13 +48,13 @@ export function workFolderOf(out: string): string {
 }
 
 /** A party's `output`, as the pipeline file has it. */
-export function outputOf(out: string, role: Role): string {
-  return schemeOf(out) ? addressIn(out, role) : role;
+export function outputOf(out: string, party: PartyName): string {
+  return schemeOf(out) ? addressIn(out, party) : party;
 }
 
 /**
- * Joins two sets of files in one process, and hands both sides to `report`. The same call again carries on from
- * wherever it stopped. Nothing is written before both inputs have been read through once.
+ * Joins the parties' files in one process, and hands their sides to `report`. The same call again carries on from
+ * wherever it stopped. Nothing is written before all the inputs have been read through once.
  */
 export async function joinFiles<T>(
   order: FileJoin,
@@ -63,16 +63,17 @@ export async function joinFiles<T>(
   const { out, signal, logger } = order;
   refuseUrl('The output', out, ...STORE_SCHEMES);
   const proposed = checkPipeline(order.spec, workFolderOf(out), 'These options');
-  const files = { leader: await findInputs(order.inputs.leader), follower: await findInputs(order.inputs.follower) };
+  const files: Record<PartyName, InputFile[]> = {};
+  for (const party of proposed.parties) files[party] = await findInputs(order.inputs[party]);
 
   const work = new FolderStore(resolve(workFolderOf(out)));
   const output = schemeOf(out) ? await openStore(out, {}) : work;
-  const surveys: Partial<Record<Role, Survey>> = {};
+  const surveys: Partial<Record<PartyName, Survey>> = {};
   try {
     if (!(await output.read(PIPELINE_FILE))) {
-      for (const role of ROLES) {
-        await refuseIfUsed(output.addressOf(role), out);
-        surveys[role] = await surveyFiles(proposed.settings(), partyOf(proposed, role).party, files[role], signal);
+      for (const name of proposed.parties) {
+        await refuseIfUsed(output.addressOf(name), out);
+        surveys[name] = await surveyFiles(proposed.settings(), partyOf(proposed, name).party, files[name], signal);
       }
       if (signal.aborted) return undefined;
       await begin(proposed, order, work, output);
@@ -85,16 +86,16 @@ export async function joinFiles<T>(
   return withSides(pipeline, { logger }, async (sides) => {
     for (const side of sides) {
       await side.create();
-      const digest = digestOf(files[side.role]);
+      const digest = digestOf(files[side.partyName]);
       if ((await side.ledger.settle('inputs', digest)) !== digest) throw outputTaken(out);
     }
     for (const side of sides) {
       if (side.ledger.facts.finishing) continue;
       const producer = await Producer.open(side, {
         signal,
-        onProgress: (produced) => order.onProduced(side.role, produced),
+        onProgress: (produced) => order.onProduced(side.partyName, produced),
       });
-      await produceFiles(producer, files[side.role], surveys[side.role]);
+      await produceFiles(producer, files[side.partyName], surveys[side.partyName]);
       if (signal.aborted) return undefined;
       await cutInput(side);
     }
@@ -114,8 +115,9 @@ async function begin(pipeline: Pipeline, { spec, isNamed }: FileJoin, work: Stor
   // The log of a run whose output has been removed would report blocks that are not there.
   if (work !== output) await work.remove('');
   const namespace = await freeNamespace(pipeline, isNamed);
-  if (pipeline.settings().join.private && !(await work.read(DEFAULT_KEY_FILE))) {
-    createKeyFile(work.addressOf(DEFAULT_KEY_FILE));
+  const { join, exchanges } = pipeline.settings();
+  for (const file of join.private ? Array.from(exchanges.keys(), defaultKeyFile) : []) {
+    if (!(await work.read(file))) createKeyFile(work.addressOf(file));
   }
   for (const store of new Set([work, output])) {
     await createFile(store, PIPELINE_FILE, stringify({ namespace, ...spec }));
@@ -130,7 +132,7 @@ async function freeNamespace(pipeline: Pipeline, isNamed: boolean): Promise<stri
   const log = await openLog(home);
   const taken = await log.listTopics().finally(() => log.close());
   const id = { namespace: pipeline.namespace, name: pipeline.name, job: DEFAULT_JOB };
-  const ledgers = ROLES.map((role) => new Topics(id, role).home('job'));
+  const ledgers = pipeline.parties.map((party) => new Topics(id, party).home('job'));
   if (!isNamed) return `${pipeline.namespace}-${randomUUID().slice(0, 8)}`;
   if (!ledgers.some((topic) => taken.includes(topic))) return pipeline.namespace;
   const advice = 'Choose another --name, or delete that job.';

@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
 import { BlockjoinError } from '../base/errors.ts';
-import type { Role } from '../base/roles.ts';
+import { labelOf, type PartyLabel } from '../base/roles.ts';
 import type { Pipeline } from '../config/pipeline.ts';
 import { type Block, type BlockQuery, findBlock, readBlocks } from '../consume/blocks.ts';
 import { type CarryOptions, carryOver } from '../consume/carry-over.ts';
@@ -42,9 +42,7 @@ export interface TopicOptions extends ProduceOptions, TopicReading {}
 type Observed<Query> = Omit<Query, 'signal'>;
 
 /** One party's side of one job: where a program puts records in and takes blocks out. `run` does the joining. */
-export interface Party {
-  readonly role: Role;
-
+export interface Party extends PartyLabel {
   /** Adds records, and resolves once they are durable. One that does not fit the schema is rejected, not thrown. */
   produce(records: RecordSource, options?: ProduceOptions): Promise<Produced>;
   /** Adds a file, folder or glob, or several. Content that the job has already is passed over. */
@@ -55,9 +53,9 @@ export interface Party {
   produceFromJob(job: string, options?: ProduceOptions & CarryOptions): Promise<Produced>;
   /** Offers the rejects to the job again, exactly once. Those that still do not fit stay rejects. */
   replay(options?: ProduceOptions): Promise<Produced>;
-  /** Ends this party's input. The job finishes once both parties have. */
+  /** Ends this party's input. The job finishes once every party has. */
   finish(): Promise<void>;
-  /** Fails the job on both sides. */
+  /** Fails the job for every party. */
   abort(reason: string): Promise<void>;
 
   /** The finished blocks, read no faster than they are taken. */
@@ -78,7 +76,7 @@ export interface Party {
 
   /** @param which A block's id, or its place. */
   block(which: string | { readonly partition: number; readonly index: number }): Promise<Block>;
-  /** @param index Its position among the partition's accepted records: for the leader, a value of `meta.indices`. */
+  /** @param index Its position among the partition's accepted records: for a job's only leader, a value of `meta.indices`. */
   record(partition: number, index: number): Promise<StoredRecord>;
   summary(): Promise<Summary>;
 
@@ -129,7 +127,7 @@ export async function openParty(pipeline: Pipeline, options: JobOptions = {}): P
     yield* vouchedAs<AsyncIterable<UnmatchedRecord<T>>>(readUnmatched(job(), options));
   }
   return {
-    role: connection.role,
+    ...labelOf(connection.partyName),
     produce: (records, options) => producing(options, (producer) => produceRows(producer, records)),
     async produceFiles(inputs, options) {
       const files = await findInputs(typeof inputs === 'string' ? [inputs] : inputs, job().settings.s3);

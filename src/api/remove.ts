@@ -25,11 +25,13 @@ export async function removeJob(job: Job, { files }: { readonly files: boolean }
     for (const path of [STAGING_FOLDER, ...(files || isEmpty ? whole : [])]) await job.store.remove(path);
   }
 
-  try {
-    await job.exchange.removeTopics(job.topics.allExchange(job.shape, job.role).map(({ name }) => name));
-  } catch (error) {
-    if (!hasCode(error, 'ACCESS_DENIED')) throw error;
-    job.logger.warn(`The exchange topics stay, for that cluster's owner to remove. ${messageOf(error)}`);
+  for (const link of job.links) {
+    try {
+      await link.log.removeTopics(link.topics(job.shape, job.role).map(({ name }) => name));
+    } catch (error) {
+      if (!hasCode(error, 'ACCESS_DENIED')) throw error;
+      job.logger.warn(`The exchange topics stay, for that cluster's owner to remove. ${messageOf(error)}`);
+    }
   }
   const ledger = job.topics.home('job');
   await job.log.removeTopics(

@@ -48,6 +48,7 @@ export const MAX_WINDOW = 4_000_000;
 /** How many `join.keys`. */
 export const MAX_KEYS = 8;
 export const MAX_PARTITIONS = 1024;
+export const MAX_PARTIES = 8;
 /** How far records may change its schema. Keys that are really data would otherwise do so without end. */
 export const MAX_ADDED_COLUMNS = 1000;
 export const MAX_REVISIONS = 1000;

@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { ROLES, type Role } from '../base/roles.ts';
+import type { PartyName } from '../base/roles.ts';
 import { MAX_TIMER_MS } from '../base/waiting.ts';
 import { parseDuration } from '../config/duration.ts';
+import { LEADER_PATTERN } from '../protocol/topics.ts';
 import { parseTimestamp } from '../records/time/timestamps.ts';
 import { BROKER_PATTERN } from '../storage/log/kafka/settings.ts';
 
@@ -9,7 +10,7 @@ import { BROKER_PATTERN } from '../storage/log/kafka/settings.ts';
 
 export interface JobFlags {
   readonly file: string;
-  readonly role?: Role;
+  readonly role?: PartyName;
   readonly job?: string;
 }
 
@@ -29,7 +30,7 @@ export function jobCommand(program: Command, name: string, description: string):
     .command(name)
     .description(description)
     .option('-f, --file <file>', 'the pipeline file', 'pipeline.yaml')
-    .addOption(roleOption())
+    .option('--role <role>', "the party, where the file has several: leader, follower or a leader's name", partyName)
     .option('--job <job>', 'the job (default: "main")');
 }
 
@@ -43,7 +44,7 @@ export function lookCommand(program: Command, name: string, description: string)
     .addOption(brokers.argParser(brokerList).conflicts('file'))
     .option('-n, --namespace <namespace>', "only this namespace (default: the file's, or all)")
     .option('--job <job>', 'only this job')
-    .addOption(new Option('--role <role>', 'only this party').choices(ROLES));
+    .option('--role <role>', 'only this party', partyName);
 }
 
 function brokerList(text: string, earlier?: string[]): string[] {
@@ -52,8 +53,9 @@ function brokerList(text: string, earlier?: string[]): string[] {
   throw new InvalidArgumentError('It must list one or more brokers as host:port.');
 }
 
-function roleOption(): Option {
-  return new Option('--role <role>', 'the party, where the file has both').choices(ROLES);
+function partyName(text: string): PartyName {
+  if (text === 'follower' || LEADER_PATTERN.test(text)) return text;
+  throw new InvalidArgumentError('It must be leader, follower or the name of one of leaders.');
 }
 
 export function formatOption(...more: ('wide' | 'commands')[]): Option {

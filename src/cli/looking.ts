@@ -34,7 +34,7 @@ export async function whereToLook(flags: NamedLookFlags): Promise<Omit<Look, 'lo
     namespace: flags.namespace ?? defaults?.namespace,
     name: flags.name,
     job: flags.job,
-    roles: flags.role ? [flags.role] : defaults?.roles,
+    parties: flags.role ? [flags.role] : defaults?.parties,
   };
   return { address, many, one: { ...many, name: flags.name ?? defaults?.name } };
 }

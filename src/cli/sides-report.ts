@@ -1,12 +1,12 @@
-import { ROLES, type Role } from '../base/roles.ts';
+import { byParty, type PartyLabel, partyIn, ROLES } from '../base/roles.ts';
 import type { FormatFlag } from './flags.ts';
 import { printReport } from './print.ts';
 
 /**
- * Prints one party's report as it is, and two under the keys `leader` and `follower`.
- * @param together What only the two reports together say.
+ * Prints one party's report as it is, and several under the keys `leader` or `leaders`, and `follower`.
+ * @param together What only the reports together say.
  */
-export function printSides<T extends { readonly role: Role }>(
+export function printSides<T extends PartyLabel>(
   reports: readonly T[],
   flags: FormatFlag,
   linesOf: (report: T) => readonly string[],
@@ -14,7 +14,7 @@ export function printSides<T extends { readonly role: Role }>(
 ): Promise<void> {
   if (reports.length === 1) return printReport(reports[0], flags, () => linesOf(reports[0]));
   const inOrder = reports.toSorted((a, b) => ROLES.indexOf(a.role) - ROLES.indexOf(b.role));
-  const both = { ...together.fields, ...Object.fromEntries(inOrder.map((report) => [report.role, report])) };
+  const all = { ...together.fields, ...byParty(inOrder.map((report) => [partyIn(report), report] as const)) };
   const sections = [...inOrder.map(linesOf), together.lines].filter(({ length }) => length > 0);
-  return printReport(both, flags, () => sections.flatMap((lines) => ['', ...lines]).slice(1));
+  return printReport(all, flags, () => sections.flatMap((lines) => ['', ...lines]).slice(1));
 }

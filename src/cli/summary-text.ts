@@ -1,4 +1,4 @@
-import { ROLES, type Role } from '../base/roles.ts';
+import { type PartyName, partyEntries } from '../base/roles.ts';
 import type { Produced } from '../ingest/producer.ts';
 import type { ValueStats } from '../protocol/breakdowns.ts';
 import { joinRateOf } from '../protocol/manifest.ts';
@@ -13,21 +13,20 @@ export function summaryLines(summary: Summary): string[] {
     recovered > 0 ? `, ${grouped(recovered)} of them found by reconciliation` : '',
     negatives > 0 ? `, and ${counted(negatives, 'negative')}` : '',
   ].join('');
-  const rows = ROLES.flatMap((role) => {
-    const counts = summary[role];
-    if (!counts) return [];
+  const parties = partyEntries(summary);
+  const rows = parties.map(([party, counts]) => {
     const { read, joined, unmatched, duplicates, rejected, pending } = counts;
-    return [[role, read, joined, unmatched, duplicates, rejected, pending, percent(joinRateOf(counts))]];
+    return [party, read, joined, unmatched, duplicates, rejected, pending, percent(joinRateOf(counts))];
   });
   return [
     `${name} is ${state}: ${counted(pairs, 'pair')}${extras}${extras ? ',' : ''} in ${counted(blocks, 'block')}.`,
     ...byKeyLines(summary),
     '',
     ...table([['', 'read', 'joined', 'unmatched', 'duplicates', 'rejected', 'pending', 'join rate'], ...rows]),
-    ...ROLES.flatMap((role) => breakdownLines(role, summary[role]?.statsBy)),
+    ...parties.flatMap(([party, { statsBy }]) => breakdownLines(party, statsBy)),
     ...(summary.evaluations === undefined
       ? []
-      : ['', `The leader evaluated ${counted(summary.evaluations, 'blinded id')}.`]),
+      : ['', `${parties.length > 2 ? 'Each' : 'The'} leader evaluated ${counted(summary.evaluations, 'blinded id')}.`]),
   ];
 }
 
@@ -36,7 +35,7 @@ export function byKeyLines({ pairsByKey }: KeyCounts): string[] {
 }
 
 /** A table for each column of a party's `statsBy`. */
-export function breakdownLines(role: Role, statsBy: Record<string, ValueStats[]> = {}): string[] {
+export function breakdownLines(party: PartyName, statsBy: Record<string, ValueStats[]> = {}): string[] {
   return Object.entries(statsBy).flatMap(([column, stats]) => {
     const rows = stats.map(({ value, read, joined, joinRate }) => [
       value === null ? '(all others)' : value || '(missing)',
@@ -44,7 +43,7 @@ export function breakdownLines(role: Role, statsBy: Record<string, ValueStats[]>
       joined,
       percent(joinRate),
     ]);
-    return ['', ...table([[`${role}'s ${column}`, 'read', 'joined', 'join rate'], ...rows])];
+    return ['', ...table([[`${party}'s ${column}`, 'read', 'joined', 'join rate'], ...rows])];
   });
 }
 

@@ -1,21 +1,20 @@
 import { quote } from '../base/errors.ts';
-import type { Role } from '../base/roles.ts';
 import type { RecordRules } from '../records/schema/schema.ts';
 import type { PartySettings } from './spec.ts';
 
 /** What is wrong between a party's `select`, `drop` and `rename`, and its id and time. */
-export function findColumnConflict(role: Role, party: PartySettings): string | undefined {
+export function findColumnConflict(section: string, party: PartySettings): string | undefined {
   const { select, drop = [], rename = {}, id, time } = party;
   const keys = [...(id ?? []), ...(time === undefined ? [] : [time])];
   const renames = Object.entries(rename);
   const needed = [...renames.map(([from]) => from), ...keys.filter((key) => !Object.values(rename).includes(key))];
   const dropped = drop.find((name) => needed.includes(name) || select?.includes(name));
-  if (dropped) return `${role}.drop has ${quote(dropped)}, which id, time, select or rename names too`;
+  if (dropped) return `${section}.drop has ${quote(dropped)}, which id, time, select or rename names too`;
   const twice = renames.find(([, to], at) => renames.findIndex(([, other]) => other === to) < at);
-  if (twice) return `${role}.rename gives two columns the name ${quote(twice[1])}`;
+  if (twice) return `${section}.rename gives two columns the name ${quote(twice[1])}`;
   const kept = [...(select ?? []), ...keys, ...(id ? [] : ['example_id', 'id'])];
   const idle = select && renames.find((names) => !names.some((name) => kept.includes(name)));
-  return idle && `${role}.rename names ${quote(idle[0])}, which ${role}.select leaves out`;
+  return idle && `${section}.rename names ${quote(idle[0])}, which ${section}.select leaves out`;
 }
 
 /** The id, the time and the declared columns, as they are stored. A dropped one is declared only to say that it exists. */

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { LineCounter, parseDocument } from 'yaml';
+import { isMap, LineCounter, parseDocument } from 'yaml';
 import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
 import { refuseUrl } from '../base/paths.ts';
 import { ROLES } from '../base/roles.ts';
@@ -25,6 +25,11 @@ export async function loadPipeline(path: string): Promise<Pipeline> {
     const start = pos[0] + Math.max(0, source.slice(pos[0]).search(/\S/));
     refuse(`line ${lineCounter.linePos(start).line} is not valid YAML (${code.toLowerCase().replaceAll('_', ' ')})`);
   }
+
+  // A section with nothing in it still names a party.
+  const leaders = document.get('leaders');
+  for (const { key } of isMap(leaders) ? leaders.items : [])
+    if (document.getIn(['leaders', key]) === undefined) document.setIn(['leaders', key], document.createNode({}));
 
   const fillIn = (key: unknown, value: unknown): unknown => {
     // A key with nothing after it is a section of defaults, or is not set.

@@ -13,7 +13,7 @@ export function findKeyConflict(spec: WrittenSpec): string | undefined {
   const stranger = Object.keys(Array.isArray(normalizeIds) ? {} : normalizeIds).find((name) => !keys?.includes(name));
   if (stranger !== undefined)
     return `join.normalizeIds has steps for ${quote(stranger)}, which join.keys does not list`;
-  if (!keys) return undefined;
+  if (!keys || spec.leaders) return undefined;
 
   const withId = ROLES.find((role) => spec[role]?.id);
   if (withId) return `${withId}.id cannot go with join.keys. If its column has another name, use ${withId}.rename`;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { BlockjoinError, messageOf, quote } from '../base/errors.ts';
 import { urlFault } from '../base/paths.ts';
-import { ROLES, type Role } from '../base/roles.ts';
+import { type PartyName, type Role, roleOf } from '../base/roles.ts';
 import { DEFAULT_WINDOW } from '../join/window/options.ts';
 import type { RecordRules } from '../records/schema/schema.ts';
 import { STORE_SCHEMES } from '../storage/blocks/open.ts';
@@ -13,6 +13,7 @@ import { withSecrets } from './cluster.ts';
 import { findColumnConflict, storedNames } from './columns.ts';
 import { describeFaults } from './faults.ts';
 import { findKeyConflict, resolveKeys } from './keys.ts';
+import { findLeadersConflict, isOnlyAddress, sectionsOf } from './leaders.ts';
 import { type RegistrySettings, registryWithSecrets } from './registry.ts';
 import { type CheckedSpec, type PartySettings, type PipelineSpec, pipelineSpec } from './spec.ts';
 
@@ -22,8 +23,10 @@ export interface Settings extends Omit<CheckedSpec, 'kafka' | 'exchange' | 'logF
   /** What relative paths are relative to. */
   readonly directory: string;
   readonly home: LogAddress;
-  /** None where the exchange topics are on the home log. */
-  readonly exchange: LogAddress | undefined;
+  /** Each leader's, in the order of their names. None where its topics are on the home log. */
+  readonly exchanges: ReadonlyMap<PartyName, LogAddress | undefined>;
+  /** The parties that are run from it. A follower's file may name others, and say no more than how to reach them. */
+  readonly parties: readonly PartyName[];
   readonly join: CheckedSpec['join'] & { readonly minMatchingWindow: number; readonly private: boolean };
 }
 
@@ -37,6 +40,8 @@ export class Pipeline {
   readonly partitions: number;
   /** The roles that it has a section for. */
   readonly roles: readonly Role[];
+  /** The same by name: `leader` or each of `leaders`, and `follower`. */
+  readonly parties: readonly string[];
   /** Private, so that logging a pipeline prints no secret, and no literal or copy passes for one. */
   readonly #settings: Settings;
 
@@ -45,7 +50,8 @@ export class Pipeline {
     this.name = settings.name;
     this.namespace = settings.namespace;
     this.partitions = settings.partitions;
-    this.roles = Object.freeze(ROLES.filter((role) => settings[role]));
+    this.parties = Object.freeze([...settings.parties]);
+    this.roles = Object.freeze([...new Set(settings.parties.map(roleOf))]);
     this.#settings = settings;
     Object.freeze(this);
   }
@@ -72,8 +78,13 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
   const parsed = pipelineSpec.safeParse(spec);
   if (!parsed.success) return refuse(describeFaults(parsed.error.issues, pipelineSpec, spec));
   const checked = resolveKeys(parsed.data);
+  const parties = sectionsOf(checked).flatMap(({ name }) => (isOnlyAddress(spec, name) ? [] : [name]));
   const conflict =
-    findKeyConflict(parsed.data) ?? findConflict(checked) ?? findAttributionConflict(checked) ?? findUrl(checked);
+    findKeyConflict(parsed.data) ??
+    findLeadersConflict(parsed.data) ??
+    findConflict(checked, parties) ??
+    findAttributionConflict(checked) ??
+    findUrl(checked);
   if (conflict) refuse(conflict);
 
   const { kafka, exchange, logFolder, join, registry, ...rest } = checked;
@@ -84,12 +95,20 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
       return refuse(`the file that ${key} names cannot be read (${messageOf(error).split(',')[0]})`);
     }
   };
+  const shared = exchange ? withSecrets('exchange', exchange, readSecret) : undefined;
+  const exchanges = Object.keys(checked.leaders ?? { leader: {} })
+    .sort()
+    .map((name) => {
+      const own = checked.leaders?.[name].exchange;
+      return [name, own ? withSecrets(`leaders.${name}.exchange`, own, readSecret) : shared] as const;
+    });
   return new Pipeline({
     ...rest,
     ...withRequiredTimes(checked),
     directory: resolve(directory),
     home: kafka ? withSecrets('kafka', kafka, readSecret) : { directory: resolve(directory, logFolder) },
-    exchange: exchange ? withSecrets('exchange', exchange, readSecret) : undefined,
+    exchanges: new Map(exchanges),
+    parties,
     registry: registry && registryWithSecrets(registry, readSecret),
     join: {
       ...join,
@@ -101,20 +120,19 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
 }
 
 /** A URL where a path is due. */
-function findUrl({ logFolder, leader, follower }: CheckedSpec): string | undefined {
-  const faults = {
-    logFolder: urlFault(logFolder),
-    'leader.keyFile': urlFault(leader?.keyFile ?? ''),
-    'leader.output': urlFault(leader?.output ?? '', ...STORE_SCHEMES),
-    'follower.output': urlFault(follower?.output ?? '', ...STORE_SCHEMES),
-  };
+function findUrl(spec: CheckedSpec): string | undefined {
+  const faults: Record<string, string | undefined> = { logFolder: urlFault(spec.logFolder) };
+  for (const { key, party } of sectionsOf(spec)) {
+    faults[`${key}.keyFile`] = urlFault(party.keyFile ?? '');
+    faults[`${key}.output`] = urlFault(party.output, ...STORE_SCHEMES);
+  }
   return Object.entries(faults)
     .find(([, fault]) => fault)
     ?.join(' ');
 }
 
 /** What is wrong between keys that are each right on their own. */
-function findConflict(spec: CheckedSpec): string | undefined {
+function findConflict(spec: CheckedSpec, parties: readonly PartyName[]): string | undefined {
   const { minMatchingWindow = 0, maxMatchingWindow } = spec.join;
   if (minMatchingWindow > maxMatchingWindow) {
     return `join.minMatchingWindow (${minMatchingWindow}) is above join.maxMatchingWindow (${maxMatchingWindow})`;
@@ -126,65 +144,74 @@ function findConflict(spec: CheckedSpec): string | undefined {
   if (duplicates === 'each' && !reconcile) {
     return 'join.duplicates: each needs join.reconcile, or a record that the window misses would shift all later pairs of its id';
   }
-  const privateOnly = (['timeGranularity', 'maxEvaluations'] as const).find((key) => spec.leader?.[key] !== undefined);
-  if (privateOnly && !spec.join.private) return `leader.${privateOnly} protects nothing unless join.private is true`;
-  const roles = ROLES.filter((role) => spec[role]);
-  if (roles.length === 0) return 'it needs a leader section, a follower section, or both';
-  if (roles.length === 1) {
-    const stated = { kafka: spec.kafka, exchange: spec.exchange, 'join.private': spec.join.private };
+  const sections = sectionsOf(spec).filter(({ name }) => parties.includes(name));
+  if (sections.length === 0) return 'it needs a leader section, a follower section, or both';
+  if (!spec.follower || sections.length === 1) {
+    const hasExchanges = spec.leaders && Object.values(spec.leaders).every(({ exchange }) => exchange !== undefined);
+    const stated = { kafka: spec.kafka, exchange: hasExchanges || spec.exchange, 'join.private': spec.join.private };
     const missing = Object.entries(stated).flatMap(([key, value]) => (value === undefined ? [key] : []));
     if (missing.length > 0) {
-      return `with only a ${roles[0]} section it must state ${missing.join(', ')}, so that nothing is shared by default`;
+      const { name } = sections[0];
+      return `with only a ${roleOf(name)} section it must state ${missing.join(', ')}, so that nothing is shared by default`;
     }
   }
-  const regional = roles.find((role) => spec[role]?.phoneRegion && !spec.join.normalizeIds.includes('phone'));
-  if (regional) return `${regional}.phoneRegion does nothing unless join.normalizeIds has phone`;
-  const ofBlocks = roles.map((role) => findBlockConflict(spec, role)).find(Boolean);
-  if (ofBlocks) return ofBlocks;
-  const framed = roles.find((role) => ['avro', 'protobuf'].includes(spec[role]?.messageFormat ?? ''));
-  if (framed && !spec.registry)
-    return `${framed}.messageFormat is ${spec[framed]?.messageFormat}, which needs registry.url`;
-  const ofColumns = roles.map((role) => spec[role] && findColumnConflict(role, spec[role])).find(Boolean);
-  if (ofColumns) return ofColumns;
-  const [leader, follower] = ROLES.map((role) => spec[role]?.output.replaceAll('{role}', role));
-  if (leader && follower && resolve(leader) === resolve(follower)) {
-    return `leader.output and follower.output are both ${quote(leader)}, and each party needs its own`;
+  const outputs = sections.map(({ name, party }) => party.output.replaceAll('{role}', name));
+  const faults = sections.map(({ key, party }, at) => {
+    const twin = outputs.slice(0, at).findIndex((other) => resolve(other) === resolve(outputs[at]));
+    if (twin < 0) return findPartyConflict(spec, key, party);
+    return `${sections[twin].key}.output and ${key}.output are both ${quote(outputs[twin])}, and each party needs its own`;
+  });
+  return faults.find(Boolean);
+}
+
+/** @param key That of the party's section. */
+function findPartyConflict(spec: CheckedSpec, key: string, party: PartySettings): string | undefined {
+  const privateOnly = (['timeGranularity', 'maxEvaluations'] as const).find((each) => party[each] !== undefined);
+  if (privateOnly && !spec.join.private) return `${key}.${privateOnly} protects nothing unless join.private is true`;
+  if (party.phoneRegion && !spec.join.normalizeIds.includes('phone')) {
+    return `${key}.phoneRegion does nothing unless join.normalizeIds has phone`;
   }
-  return undefined;
+  if (['avro', 'protobuf'].includes(party.messageFormat) && !spec.registry) {
+    return `${key}.messageFormat is ${party.messageFormat}, which needs registry.url`;
+  }
+  return findBlockConflict(spec, key, party) ?? findColumnConflict(key, party);
 }
 
 /**
- * The role that is named, or else all that the pipeline has. Both arguments may come from a program without types.
+ * The party that is named, or else all that the pipeline has. Both arguments may come from a program without types.
  * @internal
  */
-export function rolesOf(pipeline: Pipeline, wanted?: Role): readonly Role[] {
+export function partiesOf(pipeline: Pipeline, wanted?: PartyName): readonly PartyName[] {
   if (!(pipeline instanceof Pipeline)) {
     const advice = 'Pass what definePipeline returns or loadPipeline resolves with, and not a copy of it.';
     throw new BlockjoinError('USAGE', `This is not a pipeline. ${advice}`);
   }
-  if (wanted === undefined) return pipeline.roles;
-  if (ROLES.includes(wanted)) return [wanted];
-  throw new BlockjoinError('USAGE', `There is no role ${quote(String(wanted))}. Choose leader or follower.`);
+  if (wanted === undefined) return pipeline.parties;
+  const names = [...pipeline.settings().exchanges.keys(), 'follower'];
+  if (names.includes(wanted)) return [wanted];
+  throw new BlockjoinError('USAGE', `There is no role ${quote(String(wanted))}. Choose ${names.join(' or ')}.`);
 }
 
 /**
  * Picks a party's section. With one section in the pipeline, the role goes without saying.
  * @internal
  */
-export function partyOf(pipeline: Pipeline, wanted?: Role): { role: Role; party: PartySettings } {
-  const [role, ...others] = rolesOf(pipeline, wanted);
+export function partyOf(pipeline: Pipeline, wanted?: PartyName): { name: PartyName; party: PartySettings } {
+  const [name, ...others] = partiesOf(pipeline, wanted);
   if (others.length > 0) {
-    throw new BlockjoinError('USAGE', 'The pipeline has both parties. Choose with --role leader or --role follower.');
+    const choice = pipeline.parties.map((each) => `--role ${each}`).join(' or ');
+    const count = others.length === 1 ? 'both' : others.length + 1;
+    throw new BlockjoinError('USAGE', `The pipeline has ${count} parties. Choose with ${choice}.`);
   }
-  const party = pipeline.settings()[role];
-  if (!party) throw new BlockjoinError('USAGE', `The pipeline has no ${role} section, only ${pipeline.roles[0]}.`);
-  return { role, party };
+  const section = sectionsOf(pipeline.settings()).find((each) => each.name === name);
+  if (section) return section;
+  throw new BlockjoinError('USAGE', `The pipeline has no ${name} section, only ${pipeline.parties.join(', ')}.`);
 }
 
 /** @internal */
-export function recordRulesOf({ join, leader }: Settings, party: PartySettings): RecordRules {
+export function recordRulesOf({ join, follower }: Settings, party: PartySettings): RecordRules {
   const { timeFormat, timeZone, phoneRegion, blockFormat, statsBy = [] } = party;
-  const forJoin = columnRulesOf(join, party === leader ? 'leader' : 'follower', statsBy);
+  const forJoin = columnRulesOf(join, party === follower ? 'follower' : 'leader', statsBy);
   const stored = storedNames(party);
   const keyColumns = (join.keys && stored.id) ?? [];
   return {

@@ -5,7 +5,7 @@ import { MAX_BLOCK_ROWS, MAX_KEYS, MAX_PARTITIONS, MAX_WINDOW } from '../base/li
 import { ExpressionError, parseExpression } from '../join/attribution/expression.ts';
 import { DEFAULT_WINDOW } from '../join/window/options.ts';
 import { MOST_BREAKDOWNS } from '../protocol/breakdowns.ts';
-import { NAME_PATTERN } from '../protocol/topics.ts';
+import { LEADER_PATTERN, NAME_PATTERN } from '../protocol/topics.ts';
 import { NEW_COLUMNS } from '../records/admit.ts';
 import { MESSAGE_FORMATS } from '../records/messages/forms.ts';
 import { BLOCK_FORMATS } from '../records/output/formats/list.ts';
@@ -135,6 +135,15 @@ const leader = party.extend({
 /** A party's section. The follower's never has the keys that are the leader's alone. */
 export type PartySettings = z.output<typeof leader>;
 
+const LEADER_RULE =
+  'is no name for a leader: use a letter and up to 23 more letters, digits, - or _, and neither follower nor exchange';
+const leaders = z
+  .record(z.string(), leader.extend({ exchange: clusterOrNone.optional() }))
+  .superRefine((sections, context) => {
+    const unfit = Object.keys(sections).find((key) => !LEADER_PATTERN.test(key));
+    if (unfit !== undefined) context.addIssue({ code: 'custom', path: [unfit], message: LEADER_RULE });
+  });
+
 const s3 = z.strictObject({
   endpoint: z.url('must be a URL').optional(),
   region: text.optional(),
@@ -159,6 +168,7 @@ export const pipelineSpec = z.strictObject({
     .strictObject({ size: whole(1, MAX_BLOCK_ROWS).default(4096), interval: duration.prefault('10s') })
     .prefault({}),
   leader: leader.optional(),
+  leaders: leaders.optional(),
   follower: party.optional(),
 });
 

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { printable, shortened } from '../base/errors.ts';
 import type { Role } from '../base/roles.ts';
 import { formatExpression } from '../join/attribution/expression.ts';
@@ -54,18 +55,19 @@ function sorted(byName: Readonly<Record<string, string>> | undefined): [string, 
 }
 
 /** What cannot change once a job exists: all that is agreed, and how this party's records are read and written. */
-export function fixedTerms(settings: Settings, role: Role): Terms {
-  const party: PartySettings | undefined = settings[role];
+export function fixedTerms(settings: Settings, role: Role, party: PartySettings): Terms {
+  const leaders = [...settings.exchanges.keys()];
   return {
     ...agreedTerms(settings),
     ...termsOf({
       // Release 0.1.0 looks for it here. The one among the schema's terms is the one that holds.
-      [`${role}.messageFormat`]: party?.messageFormat,
-      [`${role}.blockFormat`]: party?.blockFormat,
-      [`${role}.blockCompression`]: party?.blockCompression,
-      [`${role}.rowsTopic`]: party?.rowsTopic || undefined,
-      [`${role}.statsBy`]: party?.statsBy?.length ? party.statsBy.toSorted() : undefined,
-      'leader.timeGranularity': party?.timeGranularity && `${party.timeGranularity / 1000}s`,
+      [`${role}.messageFormat`]: party.messageFormat,
+      [`${role}.blockFormat`]: party.blockFormat,
+      [`${role}.blockCompression`]: party.blockCompression,
+      [`${role}.rowsTopic`]: party.rowsTopic || undefined,
+      [`${role}.statsBy`]: party.statsBy?.length ? party.statsBy.toSorted() : undefined,
+      leaders: role === 'follower' && leaders.join() !== 'leader' ? leaders : undefined,
+      'leader.timeGranularity': party.timeGranularity && `${party.timeGranularity / 1000}s`,
     }),
   };
 }
@@ -83,4 +85,9 @@ export function describeDifferences(ours: Terms, here: string, theirs: Terms, th
   const keys = [...new Set([...Object.keys(ours), ...Object.keys(theirs)])].filter((key) => ours[key] !== theirs[key]);
   const differences = keys.map((key) => `${show(key)} is ${show(ours[key])} ${here} and ${show(theirs[key])} ${there}`);
   return differences.slice(0, 10).join('; ') || undefined;
+}
+
+/** The names of the leaders, in a follower's fixed terms. */
+export function leadersIn(terms: Terms): string[] {
+  return 'leaders' in terms ? z.array(z.string()).parse(JSON.parse(terms.leaders)) : ['leader'];
 }

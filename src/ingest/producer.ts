@@ -3,6 +3,7 @@ import { catchError, EMPTY, identity, mergeMap, type Observable, type OperatorFu
 import { BufferPool } from '../base/buffers.ts';
 import { BlockjoinError, hasCode } from '../base/errors.ts';
 import { SPARE_BYTES } from '../base/limits.ts';
+import { titleOf } from '../base/roles.ts';
 import { joinColumnsOf, partitioningWarning } from '../config/attribution.ts';
 import { Bookmarks } from '../job/bookmarks.ts';
 import { GroupCommit } from '../job/group-commit.ts';
@@ -293,7 +294,7 @@ export class Producer {
 export function checkRejectShare(job: Job, rejected: number, read: number): void {
   const { maxRejectShare } = job.party;
   if (rejected <= maxRejectShare * read) return;
-  const share = `${rejected} of the ${job.role}'s ${read} records`;
+  const share = `${rejected} of the ${titleOf(job.partyName)}'s ${read} records`;
   const advice = '`blockjoin consume --rejects` prints them with the reasons.';
   throw new BlockjoinError(
     'TOO_MANY_REJECTS',

@@ -1,37 +1,74 @@
 import type { Logger } from 'pino';
 import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
 import { MAX_STATUS_BYTES } from '../base/limits.ts';
-import { peerOf, type Role } from '../base/roles.ts';
+import { type PartyName, peerOf, type Role, titleOf } from '../base/roles.ts';
 import { Status } from '../protocol/messages.ts';
-import type { ExchangeTopic, Topics } from '../protocol/topics.ts';
-import type { At, Entry, Log } from '../storage/log/log.ts';
-import type { Ledger } from './ledger.ts';
+import type { ExchangeTopic, JobShape } from '../protocol/topics.ts';
+import type { At, Entry, Log, Topic } from '../storage/log/log.ts';
+import type { JobLog } from './job-log.ts';
+import type { Ledger, Meeting } from './ledger.ts';
 import { followPages, readRange } from './reading.ts';
 
-/** One party's end of the exchange, where the parties tell each other how they stand. */
+export const HEARTBEAT_KEY = 'heartbeat';
+/** More than two heartbeats. */
+export const SILENT_MS = 15_000;
+
+/** One party's end of the exchange between the follower and one leader, where they tell each other how they stand. */
 export class ExchangeLink {
+  readonly role: Role;
   readonly peer: Role;
+  readonly ledger: Ledger;
   /** When the other party last said anything, as far as this process has listened. */
   heardMs: number | undefined;
+  /** The follower has said that the job waits for another leader. */
+  isPaused = false;
 
   constructor(
     readonly log: Log,
-    readonly role: Role,
-    readonly ledger: Ledger,
-    private readonly topics: Topics,
+    private readonly home: JobLog,
+    readonly leader: PartyName,
     private readonly logger: Logger,
   ) {
-    this.peer = peerOf(role);
+    [this.role, this.peer, this.ledger] = [home.role, peerOf(home.role), home.ledger];
+  }
+
+  get partner(): PartyName {
+    return this.role === 'follower' ? this.leader : 'follower';
+  }
+
+  /** The two parties, for messages. */
+  get titles(): { readonly own: string; readonly peer: string } {
+    return { own: titleOf(this.home.partyName), peer: titleOf(this.partner) };
+  }
+
+  /** The handshake, once there has been one. */
+  get met(): Meeting | undefined {
+    const { created, met } = this.ledger.facts;
+    return created?.leaders ? this.ledger.meetingWith(this.leader) : met;
+  }
+
+  async meet(meeting: Meeting): Promise<void> {
+    await (this.ledger.facts.created?.leaders
+      ? this.ledger.meet(this.leader, meeting)
+      : this.ledger.settle('met', meeting));
   }
 
   at(topic: ExchangeTopic, partition = 0): At {
-    return { topic: this.topics.exchange(topic), partition };
+    return { topic: this.home.topics.exchange(topic, this.leader), partition };
+  }
+
+  /** All of its topics, or those that one side writes. */
+  topics(shape: JobShape, writtenBy?: Role): Topic[] {
+    return this.home.topics.allExchange(shape, this.leader, writtenBy);
   }
 
   /** @param key Compaction keeps the latest status of each. */
-  say(partition: number, key: string, said: Partial<Pick<Status, 'hello' | 'progress' | 'failure'>>): Promise<void> {
-    const { created, met } = this.ledger.facts;
-    const from = { instance: created?.instance ?? '', peerInstance: met?.peerInstance ?? '' };
+  say(
+    partition: number,
+    key: string,
+    said: Partial<Pick<Status, 'hello' | 'progress' | 'failure' | 'paused'>>,
+  ): Promise<void> {
+    const from = { instance: this.ledger.facts.created?.instance ?? '', peerInstance: this.met?.peerInstance ?? '' };
     const value = Status.encode({ ...from, hello: null, progress: null, failure: '', ...said });
     return this.log.append(this.at(`${this.role}-status`, partition), [{ key: Buffer.from(key), value }]);
   }
@@ -53,7 +90,11 @@ export class ExchangeLink {
         if (last)
           this.heardMs = Math.max(this.heardMs ?? 0, Math.min(Date.now(), isLive ? Infinity : last.timestampMs));
         isLive ||= next >= end;
-        yield* entries.flatMap((entry) => this.#read(entry));
+        for (const entry of entries) {
+          const statuses = this.#read(entry);
+          if (String(entry.key) === HEARTBEAT_KEY) this.isPaused = statuses.some(({ paused }) => paused);
+          yield* statuses;
+        }
         if (next >= end) yield 'caught up';
       }
     } catch (cause) {
@@ -68,7 +109,7 @@ export class ExchangeLink {
       return [Status.decode(value)];
     } catch (error) {
       if (hasCode(error, 'UNSUPPORTED_VERSION')) throw error;
-      this.logger.warn({ offset }, `Passing over a status of the ${this.peer}. ${messageOf(error)}`);
+      this.logger.warn({ offset }, `Passing over a status of the ${this.titles.peer}. ${messageOf(error)}`);
       return [];
     }
   }

@@ -1,5 +1,6 @@
 import { BlockjoinError, hasCode } from '../base/errors.ts';
-import type { Role } from '../base/roles.ts';
+import { type PartyName, type Role, roleOf, titleOf } from '../base/roles.ts';
+import { leadersIn } from '../config/terms.ts';
 import { CHECKPOINT_KEY, Checkpoint, emptyCheckpoint } from '../protocol/checkpoint.ts';
 import type { JobState } from '../protocol/states.ts';
 import { type HomeTopic, type JobName, Topics } from '../protocol/topics.ts';
@@ -12,21 +13,35 @@ export type Home = Pick<JobLog, 'log' | 'at'>;
 
 /** One party's side of a job, as far as its own log tells. It needs no pipeline file. */
 export class JobLog {
+  readonly role: Role;
   readonly topics: Topics;
   readonly ledger: Ledger;
 
   constructor(
     readonly log: Log,
     readonly id: JobName,
-    readonly role: Role,
+    readonly partyName: PartyName,
+    ledger?: Ledger,
   ) {
-    this.topics = new Topics(id, role);
-    this.ledger = new Ledger(log, this.at('job'));
+    this.role = roleOf(partyName);
+    this.topics = new Topics(id, partyName);
+    this.ledger = ledger ?? new Ledger(log, this.at('job'));
   }
 
   /** For messages. */
   get title(): string {
-    return `the ${this.role}'s job ${this.id.job} of ${this.id.name}`;
+    return `the ${titleOf(this.partyName)}'s job ${this.id.job} of ${this.id.name}`;
+  }
+
+  /** The parties that this one deals with. */
+  get partners(): readonly PartyName[] {
+    return this.role === 'leader' ? ['follower'] : leadersIn(this.created.terms);
+  }
+
+  /** A leader knows this from the handshake on. */
+  get hasSeveralLeaders(): boolean {
+    const { created, met } = this.ledger.facts;
+    return created?.leaders !== undefined || met?.severalLeaders === true;
   }
 
   get state(): JobState {
@@ -54,6 +69,11 @@ export class JobLog {
 
   at(topic: HomeTopic, partition = 0): At {
     return { topic: this.topics.home(topic), partition };
+  }
+
+  /** For a follower with several leaders: where the topics about one of them are. */
+  homeFor(leader: PartyName): Home {
+    return { log: this.log, at: (topic, partition = 0) => ({ topic: this.topics.home(topic, leader), partition }) };
   }
 
   /** Reads the ledger afresh. */

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { type Logger, pino } from 'pino';
 import { BlockjoinError, quote } from '../base/errors.ts';
 import { schemeOf } from '../base/paths.ts';
-import { peerOf, type Role } from '../base/roles.ts';
+import { labelOf, type PartyName, peerOf, type Role } from '../base/roles.ts';
 import { softwareVersion } from '../base/version.ts';
 import { storedNames } from '../config/columns.ts';
 import { type Pipeline, partyOf, recordRulesOf, type Settings } from '../config/pipeline.ts';
@@ -12,7 +12,7 @@ import { describeDifferences, fixedTerms, schemaTerms } from '../config/terms.ts
 import type { Cipher } from '../privacy/cipher.ts';
 import { threadedCipher } from '../privacy/pool.ts';
 import { isOver } from '../protocol/states.ts';
-import { DEFAULT_JOB, type ExchangeTopic, type JobName, type JobShape, NAME_PATTERN } from '../protocol/topics.ts';
+import { DEFAULT_JOB, type JobName, type JobShape, NAME_PATTERN } from '../protocol/topics.ts';
 import type { ColumnPolicy } from '../records/admit.ts';
 import { blockFormatOf } from '../records/output/formats/list.ts';
 import { JOINED } from '../records/output/negative-row.ts';
@@ -20,15 +20,15 @@ import { revise } from '../records/schema/revisions.ts';
 import { type Column, EXAMPLE_ID, type RecordRules } from '../records/schema/schema.ts';
 import { openStore } from '../storage/blocks/open.ts';
 import type { Store } from '../storage/blocks/store.ts';
-import type { At, Log } from '../storage/log/log.ts';
+import type { Log } from '../storage/log/log.ts';
 import { openLog } from '../storage/log/open.ts';
 import { ExchangeLink } from './exchange-link.ts';
 import { JobLog } from './job-log.ts';
 import { checkHomeTopics, checkNeverBegun, noteTopicIds } from './lost-topics.ts';
 
 export interface JobOptions {
-  /** Needed where the pipeline has both parties. */
-  readonly role?: Role;
+  /** `leader`, `follower` or the name of one of `leaders`. Needed where the pipeline has more than one party. */
+  readonly role?: string;
   /** Default: `main`. */
   readonly job?: string;
   /** Where to log. Default: nowhere. */
@@ -38,7 +38,8 @@ export interface JobOptions {
 /** Everything outside the process that a party touches. */
 export interface Surroundings {
   readonly log: Log;
-  readonly exchange: Log;
+  /** The log of each leader's exchange, by its name, or one for all. */
+  readonly exchange: ReadonlyMap<PartyName, Log> | Log;
   readonly store: Store;
   /** Default: a pool of threads. */
   readonly cipher?: Cipher;
@@ -48,39 +49,50 @@ export interface Surroundings {
 export class Job extends JobLog {
   readonly settings: Settings;
   readonly party: PartySettings;
-  readonly exchange: Log;
-  readonly link: ExchangeLink;
+  /** One for each partner, in the order of their names. */
+  readonly links: readonly ExchangeLink[];
   readonly store: Store;
   readonly cipher: Cipher;
   readonly logger: Logger;
 
   constructor(pipeline: Pipeline, options: JobOptions, { log, exchange, store, cipher }: Surroundings) {
-    const { role, party } = partyOf(pipeline, options.role);
-    super(log, nameJob(pipeline, options.job), role);
+    const { name, party } = partyOf(pipeline, options.role);
+    super(log, nameJob(pipeline, options.job), name);
     this.settings = pipeline.settings();
     this.party = party;
-    this.exchange = exchange;
     this.store = store;
     this.cipher = cipher ?? threadedCipher();
     this.logger = (options.logger ?? pino({ enabled: false })).child({
       pipeline: this.id.name,
       job: this.id.job,
-      role,
+      ...labelOf(name),
     });
-    this.link = new ExchangeLink(exchange, role, this.ledger, this.topics, this.logger);
-    for (const { parts } of [log, exchange]) if (parts) parts.mayUse = (topic) => this.#mayUseParts(topic);
+    this.links = leadersOf(this.settings, name).map((leader) => {
+      const own = 'address' in exchange ? exchange : (exchange.get(leader) ?? log);
+      return new ExchangeLink(own, this, leader, this.logger);
+    });
+    for (const { parts } of this.#logs) if (parts) parts.mayUse = (topic) => this.#mayUseParts(topic);
   }
 
   /** Neither reads nor writes anything yet. The caller closes it. */
   static async open(pipeline: Pipeline, options: JobOptions = {}): Promise<Job> {
-    const { role, party } = partyOf(pipeline, options.role);
+    const { name: role, party } = partyOf(pipeline, options.role);
     const { name, job } = nameJob(pipeline, options.job);
-    const { home, exchange, directory, s3 } = pipeline.settings();
+    const { home, exchanges, directory, s3 } = pipeline.settings();
     const output = party.output.replaceAll('{job}', job).replaceAll('{role}', role).replaceAll('{name}', name);
     const store = await openStore(schemeOf(output) ? output : resolve(directory, output), s3);
     const warn = (message: string) => options.logger?.warn(message);
     const log = await openLog(home, warn);
-    return new Job(pipeline, options, { log, exchange: exchange ? await openLog(exchange, warn) : log, store });
+    const exchange = new Map<PartyName, Log>();
+    for (const leader of leadersOf(pipeline.settings(), role)) {
+      const address = exchanges.get(leader);
+      if (address) exchange.set(leader, await openLog(address, warn));
+    }
+    return new Job(pipeline, options, { log, exchange, store });
+  }
+
+  get #logs(): Set<Log> {
+    return new Set([this.log, ...this.links.map(({ log }) => log)]);
   }
 
   get peer(): Role {
@@ -91,7 +103,9 @@ export class Job extends JobLog {
   get shape(): JobShape {
     const { created } = this.ledger.facts;
     const { partitions, join } = this.settings;
-    return created ?? { partitions, isPrivate: join.private, ...(this.party.rowsTopic && { hasRows: true }) };
+    if (created) return created;
+    const several = this.links.length > 1 && { leaders: this.links.map(({ leader }) => leader) };
+    return { partitions, isPrivate: join.private, ...(this.party.rowsTopic && { hasRows: true }), ...several };
   }
 
   get recordRules(): RecordRules {
@@ -113,10 +127,6 @@ export class Job extends JobLog {
     return declared.flatMap(([name, type]) => (name === EXAMPLE_ID ? [] : [{ name, type }]));
   }
 
-  exchangeAt(topic: ExchangeTopic, partition = 0): At {
-    return this.link.at(topic, partition);
-  }
-
   /** Makes the job unless it exists, and holds the pipeline and the topics to those that the job was made with. */
   async create(): Promise<void> {
     if (!(await this.exists())) await checkNeverBegun(this);
@@ -136,6 +146,7 @@ export class Job extends JobLog {
     const needs = [
       blockFormatOf(this.party).feature ?? [],
       this.party.rowsTopic ? 'rowsTopic' : [],
+      this.shape.leaders ? 'severalLeaders' : [],
       this.settings.join.keys ? 'severalKeys' : [],
       this.settings.join.on ? 'fractionalTimes' : [],
       this.settings.join.duplicates === 'each' ? 'eachDuplicate' : [],
@@ -150,7 +161,7 @@ export class Job extends JobLog {
         ...this.shape,
         mayHaveParts: true,
         addsColumns: true,
-        terms: fixedTerms(this.settings, this.role),
+        terms: fixedTerms(this.settings, this.role, this.party),
       },
       needs.length > 0 ? { needs } : {},
     );
@@ -158,8 +169,11 @@ export class Job extends JobLog {
 
   /** No reader may meet a part that its release would take for a message. */
   async #mayUseParts(topic: string): Promise<boolean> {
-    const { created, met } = this.ledger.facts.created ? this.ledger.facts : await this.ledger.refresh();
-    if (!topic.startsWith(this.topics.own(''))) return met?.features?.includes('parts') ?? false;
+    const { created } = this.ledger.facts.created ? this.ledger.facts : await this.ledger.refresh();
+    if (!topic.startsWith(this.topics.own(''))) {
+      const link = this.links.find((each) => each.topics(this.shape).some(({ name }) => name === topic));
+      return link?.met?.features?.includes('parts') ?? false;
+    }
     if (!created?.mayHaveParts) return false;
     // A part in the ledger stops such a release by itself, and a fact could not be added ahead of it.
     if (topic !== this.at('job').topic) await this.ledger.need('parts');
@@ -168,7 +182,10 @@ export class Job extends JobLog {
 
   checkTerms(): void {
     const settled = this.ledger.facts.schemaTerms;
-    const ours = { ...fixedTerms(this.settings, this.role), ...(settled && schemaTerms(this.party, this.role)) };
+    const ours = {
+      ...fixedTerms(this.settings, this.role, this.party),
+      ...(settled && schemaTerms(this.party, this.role)),
+    };
     const format = `${this.role}.messageFormat`;
     const fixed = { ...this.created.terms, ...(settled ?? { [format]: ours[format] }) };
     const columns = { [`${this.role}.columns`]: '' };
@@ -198,7 +215,7 @@ export class Job extends JobLog {
   async close(): Promise<void> {
     this.store.close();
     await this.cipher.close();
-    await Promise.all([...new Set([this.log, this.exchange])].map((log) => log.close()));
+    await Promise.all([...this.#logs].map((log) => log.close()));
   }
 }
 
@@ -221,6 +238,11 @@ export async function expectPartitions(log: Log, topic: string, partitions: numb
     'SETTINGS_DIFFER',
     `The topic ${topic} exists with ${found} partitions, and the pipeline's partitions is ${partitions}. ${advice}`,
   );
+}
+
+/** The leaders whose exchanges a party uses. */
+function leadersOf({ exchanges }: Settings, party: PartyName): PartyName[] {
+  return party === 'follower' ? [...exchanges.keys()] : [party];
 }
 
 function nameJob({ namespace, name }: Pipeline, job = DEFAULT_JOB): JobName {

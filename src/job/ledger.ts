@@ -11,6 +11,15 @@ import type { At, Log, Page } from '../storage/log/log.ts';
 import { truncated } from '../storage/log/rules.ts';
 import { followPages, SETTLING_WAIT_MS } from './reading.ts';
 
+const meeting = z.object({
+  peerInstance: z.string(),
+  protocol: z.int(),
+  features: z.array(z.string()).optional(),
+  /** The follower has other leaders too. */
+  severalLeaders: z.literal(true).optional(),
+});
+export type Meeting = z.output<typeof meeting>;
+
 const facts = z
   .object({
     created: z.object({
@@ -21,6 +30,7 @@ const facts = z
       partitions: z.int(),
       isPrivate: z.boolean(),
       hasRows: z.literal(true).optional(),
+      leaders: z.array(z.string()).readonly().optional(),
       /** Without it, the job's topics take large messages whole, and workers that know no parts may be reading them. */
       mayHaveParts: z.literal(true).optional(),
       /** Without it, `newColumns` is `reject` unless the pipeline says otherwise. */
@@ -49,7 +59,9 @@ const facts = z
     /** For the private join: which key the leader began with, and the secret from which the follower's blinds come. */
     keyFingerprint: z.string(),
     blindSeed: z.string(),
-    met: z.object({ peerInstance: z.string(), protocol: z.int(), features: z.array(z.string()).optional() }),
+    /** The handshake. A follower with several leaders has one with each, and then this, with what all have in common. */
+    met: meeting,
+    metLeaders: z.record(z.string(), meeting),
     /** Where the `sourceTopic` ended at `finish`, and the partitions whose share of it has been taken up to there. */
     sourceEnds: z.object({ topic: z.string(), ends: z.array(z.int()) }),
     ingested: z.array(z.int()),
@@ -158,6 +170,20 @@ export class Ledger {
     return this.facts.met?.features?.includes(feature) ?? false;
   }
 
+  /** Records the handshake with one of several leaders. */
+  async meet(leader: string, meeting: Meeting): Promise<void> {
+    if (!this.meetingWith(leader)) await this.#record({ metLeaders: { [leader]: meeting } });
+    const { leaders = [] } = this.facts.created ?? {};
+    const all = leaders.flatMap((each) => this.meetingWith(each) ?? []);
+    if (all.length < leaders.length) return;
+    const features = meeting.features?.filter((name) => all.every((each) => each.features?.includes(name)));
+    await this.settle('met', { peerInstance: '', protocol: meeting.protocol, features });
+  }
+
+  meetingWith(leader: string): Meeting | undefined {
+    return Object.entries(this.facts.metLeaders ?? {}).find(([name]) => name === leader)?.[1];
+  }
+
   /** Call it before storing anything that a build without this feature would misread. */
   async need(feature: string): Promise<void> {
     if (!this.facts.needs?.includes(feature)) await this.#record({ needs: [feature] });
@@ -189,6 +215,7 @@ function merge(known: Facts, proposal: Facts): Facts {
     ...(known.schema && { schema: schemaAfter(known.schema, proposal) }),
     needs: union(known.needs, proposal.needs),
     ...(proposal.ingested && { ingested: union(known.ingested, proposal.ingested) }),
+    ...(proposal.metLeaders && { metLeaders: { ...proposal.metLeaders, ...known.metLeaders } }),
     ready: union(known.ready, proposal.ready),
     done: union(known.done, proposal.done),
   };

@@ -1,4 +1,5 @@
 import { BlockjoinError, hasCode, shortened } from '../base/errors.ts';
+import { titleOf } from '../base/roles.ts';
 import { eventMessage } from '../protocol/events.ts';
 import type { Job } from './job.ts';
 import type { JobLog } from './job-log.ts';
@@ -25,7 +26,7 @@ export async function failJob(job: JobLog, reason: string): Promise<void> {
   const proposed = { state: 'Failed', atMs: Date.now(), reason } as const;
   const ended = await job.ledger.settle('ended', proposed);
   if (ended.atMs !== proposed.atMs || ended.reason !== reason) return;
-  const event = eventMessage(job.id, job.role, { type: 'state', state: 'Failed', reason });
+  const event = eventMessage(job.id, job.partyName, { type: 'state', state: 'Failed', reason });
   await job.log.append(job.at('tracking'), [event]).catch((error: unknown) => {
     if (!hasCode(error, 'NOT_FOUND')) throw error;
   });
@@ -36,10 +37,14 @@ const MAX_REASON_LENGTH = 2000;
 export async function tellFailure(job: Job): Promise<void> {
   const { ended } = job.ledger.facts;
   if (ended?.state !== 'Failed') return;
-  await job.exchange.createTopics(job.topics.allExchange(job.shape, job.role));
-  await job.link.say(0, 'failure', {
-    failure: shortened(ended.reason || 'No reason was given.', MAX_REASON_LENGTH),
+  const failure = shortened(ended.reason || 'No reason was given.', MAX_REASON_LENGTH);
+  const telling = job.links.map(async (link) => {
+    await link.log.createTopics(link.topics(job.shape, job.role));
+    await link.say(0, 'failure', { failure });
   });
+  // One exchange that is down keeps the news from no other.
+  await Promise.allSettled(telling);
+  await Promise.all(telling);
 }
 
 /** Ends this party's input, making the job first if nothing else has. Workers still take what a `sourceTopic` holds now. */
@@ -54,7 +59,7 @@ export async function finishInput(job: Job): Promise<void> {
 /** Fails the job on both sides. */
 export async function abortJob(job: Job, reason: string): Promise<void> {
   await job.load();
-  await failJob(job, `Aborted by the ${job.role}: ${reason}`);
+  await failJob(job, `Aborted by the ${titleOf(job.partyName)}: ${reason}`);
   if (job.state === 'Finished') {
     throw new BlockjoinError('ILLEGAL_MOVE', `It is too late to abort ${job.title}: it has finished.`);
   }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { BlockjoinError, hasCode } from '../base/errors.ts';
 import { schemeOf } from '../base/paths.ts';
+import { labelOf } from '../base/roles.ts';
 import { DEFAULT_OUTPUT } from '../config/spec.ts';
 import { revisionOf } from '../records/schema/revisions.ts';
 import {
@@ -82,7 +83,7 @@ export async function claimOutput(job: Job): Promise<void> {
     throw new BlockjoinError('NOT_FOUND', `${store.addressOf()} is not the output that ${job.title} began. ${advice}`);
   }
   if (hasLostClaim || holder === 'nobody') {
-    const claim = { ...job.id, role: job.role, instance: job.created.instance };
+    const claim = { ...job.id, ...labelOf(job.partyName), instance: job.created.instance };
     await createFile(store, CLAIM_FILE, `${JSON.stringify(claim)}\n`);
   }
   if (holder !== 'this job' && (await holderOfOutput(job)) !== 'this job') {
@@ -94,10 +95,10 @@ export async function claimOutput(job: Job): Promise<void> {
 }
 
 /** The default output lacks the pipeline's name, so two pipelines in one folder meet there. */
-export async function outputTakenFrom({ store, party, role, id }: Job): Promise<BlockjoinError> {
+export async function outputTakenFrom({ store, party, partyName, id }: Job): Promise<BlockjoinError> {
   const claim = await store.read(CLAIM_FILE);
   const isOthers = party.output === DEFAULT_OUTPUT && !claim?.includes(`"name":"${id.name}"`);
-  const advice = `To give each pipeline its own, add this line under "${role}:" in the file: output: out/{name}/{job}/{role}`;
+  const advice = `To give each pipeline its own, add this line under "${partyName}:" in the file: output: out/{name}/{job}/{role}`;
   return outputTaken(store.addressOf(), isOthers ? advice : undefined);
 }
 

@@ -2,17 +2,18 @@ import { isDeepStrictEqual } from 'node:util';
 import { BehaviorSubject, type Observable, Subject } from 'rxjs';
 import type { Budget } from '../base/budget.ts';
 import { BlockjoinError } from '../base/errors.ts';
+import type { PartyName } from '../base/roles.ts';
 import { sleep } from '../base/waiting.ts';
-import { CHECKPOINT_KEY, Checkpoint, TAKING_KEY } from '../protocol/checkpoint.ts';
-import { BLINDED, DECISIONS, EVALUATED, IDS, type Journal, KEYS, LEFTOVERS, TOKENS } from '../protocol/journals.ts';
+import { addPairing, CHECKPOINT_KEY, Checkpoint, TAKING_KEY } from '../protocol/checkpoint.ts';
 import { checkCheckpoint } from '../protocol/manifest.ts';
 import type { Numbered } from '../protocol/messages.ts';
 import type { Writer } from '../storage/log/log.ts';
 import { nameOf, sizeOf } from '../storage/log/rules.ts';
 import { GroupCommit } from './group-commit.ts';
 import type { JobLog } from './job-log.ts';
-import { JournalTail } from './journal-tail.ts';
+import type { JournalTail } from './journal-tail.ts';
 import { START_OVER } from './lost-topics.ts';
+import { type Journals, journalsOf, LeaderPairing, type Pairing } from './pairing.ts';
 import { Transaction } from './transaction.ts';
 
 /**
@@ -27,10 +28,11 @@ type Change = (transaction: Transaction) => void;
  * One partition of a job, while this worker owns it. Its stages share one writer, and each commit carries the
  * whole checkpoint.
  */
-export class Partition {
+export class Partition implements Pairing {
   /** When an earlier owner last committed, or 0 if none has. */
   readonly inheritedMs: number;
-  readonly journals;
+  readonly journals: Journals;
+  readonly #pairings: ReadonlyMap<PartyName, Pairing>;
   readonly #checkpoint: BehaviorSubject<Checkpoint>;
   readonly #broken = new Subject<never>();
   readonly #commits = new GroupCommit<Change>(
@@ -52,16 +54,8 @@ export class Partition {
   ) {
     this.inheritedMs = checkpoint.committedMs;
     this.#checkpoint = new BehaviorSubject(checkpoint);
-    const tail = <T extends Numbered>(journal: Journal<T>): JournalTail<T> => new JournalTail(this, journal);
-    this.journals = {
-      keys: tail(KEYS),
-      ids: tail(IDS),
-      tokens: tail(TOKENS),
-      blinded: tail(BLINDED),
-      evaluated: tail(EVALUATED),
-      decisions: tail(DECISIONS),
-      leftovers: tail(LEFTOVERS),
-    };
+    this.journals = journalsOf(this);
+    this.#pairings = new Map(home.created.leaders?.map((leader) => [leader, new LeaderPairing(this, leader)]));
   }
 
   /**
@@ -77,6 +71,7 @@ export class Partition {
       ]);
       const partition = new Partition(job, index, handover, writer, await inheritedCheckpoint(job, index));
       await partition.commit(({ checkpoint }) => {
+        for (const leader of job.created.leaders ?? []) addPairing(checkpoint, leader);
         checkpoint.owner = { worker, attempt: checkpoint.owner.attempt + 1, sinceMs: Date.now() };
       });
       return partition;
@@ -98,6 +93,10 @@ export class Partition {
   /** Changes are applied in the order of the calls. One that changes nothing costs nothing. */
   commit(change: Change): Promise<void> {
     return this.#commits.add(change);
+  }
+
+  pairing(leader: PartyName): Pairing {
+    return this.#pairings.get(leader) ?? this;
   }
 
   /** Fails when a commit does. The partition is then of no more use, whichever stage made that commit. */
@@ -128,8 +127,8 @@ export class Partition {
       .reduce((sum, message) => sum + sizeOf(message), -value.length);
     this.#restsUntilMs = Date.now() + Math.min(Math.floor(bytes / REST.bytesPerMs), REST.maxMs);
     await this.writer.commit(writes);
-    for (const { journal, message, bytes } of transaction.appended) {
-      const tail: JournalTail<Numbered> = this.journals[journal.topic];
+    for (const { journal, leader, message, bytes } of transaction.appended) {
+      const tail: JournalTail<Numbered> = (leader ? this.pairing(leader) : this).journals[journal.topic];
       tail.handOver({ message, bytes, timestampMs: Date.now() });
     }
     this.#checkpoint.next(checkpoint);

@@ -1,5 +1,6 @@
 import { BlockjoinError } from '../base/errors.ts';
-import type { Checkpoint, Head } from '../protocol/checkpoint.ts';
+import type { PartyName } from '../base/roles.ts';
+import { type Checkpoint, checkpointFor, type Head } from '../protocol/checkpoint.ts';
 import { eventMessage, type TrackingEvent } from '../protocol/events.ts';
 import type { Journal } from '../protocol/journals.ts';
 import { type Counts, countsOf, type Totals, totalsOf } from '../protocol/manifest.ts';
@@ -16,7 +17,8 @@ export type Sections<Own extends Section> = Pick<Checkpoint, Own> & {
 };
 
 /** What a stage can do in a commit. */
-export interface Draft<Own extends Section = never> extends Omit<Transaction, 'checkpoint' | 'appended' | 'writesTo'> {
+export interface Draft<Own extends Section = never>
+  extends Omit<Transaction, 'checkpoint' | 'appended' | 'writesTo' | 'about'> {
   /** With every earlier change in it. The stage assigns to it. */
   readonly checkpoint: Sections<Own>;
 }
@@ -31,16 +33,33 @@ export interface Slice<Own extends Section = never> {
   commit(change: Change<Own>): Promise<void>;
 }
 
+interface Appended {
+  readonly journal: Journal<Numbered>;
+  readonly leader: PartyName | undefined;
+  readonly message: Numbered;
+  readonly bytes: number;
+}
+
 /** Changes to a partition that are committed together or not at all. */
 export class Transaction {
   /** The journals' new messages, with their sizes. */
-  readonly appended: { readonly journal: Journal<Numbered>; readonly message: Numbered; readonly bytes: number }[] = [];
-  readonly #messages = new Map<HomeTopic, Message[]>();
+  readonly appended: Appended[];
+  readonly #messages: Map<string, Message[]>;
 
+  /** @param part For one of several leaders: its name, and the transaction that this is a part of. */
   constructor(
     private readonly job: JobLog,
     readonly checkpoint: Checkpoint,
-  ) {}
+    private readonly part?: { readonly leader: PartyName; readonly of: Transaction },
+  ) {
+    this.appended = part?.of.appended ?? [];
+    this.#messages = part ? part.of.#messages : new Map<string, Message[]>();
+  }
+
+  /** The part that is about one of several leaders. */
+  about(leader: PartyName): Transaction {
+    return new Transaction(this.job, checkpointFor(this.checkpoint, leader), { leader, of: this });
+  }
 
   /** The partition's accounts, with every change so far. */
   accounts(): Counts & Totals {
@@ -48,9 +67,10 @@ export class Transaction {
   }
 
   write(topic: HomeTopic, messages: readonly Message[]): void {
-    const all = this.#messages.get(topic) ?? [];
+    const name = this.job.topics.home(topic, this.part?.leader);
+    const all = this.#messages.get(name) ?? [];
     for (const message of messages) all.push(message);
-    if (all.length > 0) this.#messages.set(topic, all);
+    if (all.length > 0) this.#messages.set(name, all);
   }
 
   /** Numbers a message, and adds it to a journal. Later stages are handed this very object, so it must not change. */
@@ -60,7 +80,7 @@ export class Transaction {
     const message = make(head.next);
     const { rows, blocks } = journal.covers(message);
     const value = journal.codec.encode(message);
-    this.appended.push({ journal, message, bytes: value.length });
+    this.appended.push({ journal, leader: this.part?.leader, message, bytes: value.length });
     this.write(journal.topic, [{ key: null, value }]);
     Object.assign(head, {
       next: head.next + 1,
@@ -71,10 +91,10 @@ export class Transaction {
   }
 
   track(event: TrackingEvent): void {
-    this.write('tracking', [eventMessage(this.job.id, this.job.role, event)]);
+    this.write('tracking', [eventMessage(this.job.id, this.job.partyName, event)]);
   }
 
   writesTo(partition: number): Write[] {
-    return [...this.#messages].map(([topic, messages]) => ({ at: this.job.at(topic, partition), messages }));
+    return [...this.#messages].map(([topic, messages]) => ({ at: { topic, partition }, messages }));
   }
 }

@@ -6,7 +6,7 @@ import type { BitSet } from './structures/bit-set.ts';
 import type { SortedStore } from './structures/sorted-store.ts';
 import { FirstKeyJoiner } from './window/first-key.ts';
 import { WindowJoiner, windowSnapshot } from './window/joiner.ts';
-import type { LeftoverHashes } from './window/leftover-hashes.ts';
+import type { StrictOrder } from './window/leftover-hashes.ts';
 import type { WindowOptions } from './window/options.ts';
 
 /** What a pipeline says about how to match. */
@@ -22,8 +22,7 @@ export interface Grounds {
   readonly snapshot: unknown;
   /** The rows that are in a pair already. Only a joiner that can pair a row again asks. */
   readonly recallPaired: () => Promise<Record<Role, BitSet>>;
-  /** Where an id's nth row joins the other side's nth. */
-  readonly leftovers?: LeftoverHashes;
+  readonly order?: StrictOrder;
   /** Working space on disk. It goes when the joiner does. */
   readonly openStore: () => SortedStore;
 }
@@ -31,7 +30,7 @@ export interface Grounds {
 /** The joiner that the rules ask for. This is the one place that knows the kinds. */
 export async function makeJoiner({ window, keys, attribution }: MatchRules, grounds: Grounds): Promise<Joiner> {
   if (!attribution) {
-    const args = [window, windowSnapshot.optional().parse(grounds.snapshot), grounds.leftovers] as const;
+    const args = [window, windowSnapshot.optional().parse(grounds.snapshot), grounds.order] as const;
     return keys.count > 1 ? new FirstKeyJoiner(keys, ...args) : new WindowJoiner(...args);
   }
   const snapshot = attributionSnapshot.optional().parse(grounds.snapshot);

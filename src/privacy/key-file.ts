@@ -5,7 +5,8 @@ import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
 import type { JobKey } from './cipher.ts';
 
 /** Beside the pipeline file, unless `leader.keyFile` says otherwise. */
-export const DEFAULT_KEY_FILE = 'leader.key';
+export const defaultKeyFile = (leader: string): string => `${leader}.key`;
+export const DEFAULT_KEY_FILE = defaultKeyFile('leader');
 
 const SECRET_BYTES = 32;
 const LABEL = 'blockjoin-key-1';

@@ -16,6 +16,16 @@ export function blockRowsOf({ leader: { joined: pairs, unmatched: negatives } }:
   return { indices, joined: indices.map((row) => (isNegative.has(row) ? 0 : 1)) };
 }
 
+/**
+ * The same for a block's meta, which all the parties have alike. A leader's rows are not for other leaders to see, so
+ * where there are several, the partition's joined rows are numbered in their place.
+ */
+export function metaRowsOf(decision: Decision, rowsSoFar: number): BlockRows {
+  if (!decision.block?.ofSeveral) return blockRowsOf(decision);
+  const length = Math.max(decision.leader.joined.length, decision.follower.joined.length);
+  return { indices: Array.from({ length }, (_, at) => rowsSoFar - length + at), joined: Array<1>(length).fill(1) };
+}
+
 /** The places in the block of its pairs, or of its negatives. */
 export function slotsOf({ joined }: { readonly joined: readonly number[] }, wanted: 0 | 1): number[] {
   return joined.flatMap((flag, slot) => (flag === wanted ? [slot] : []));

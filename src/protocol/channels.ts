@@ -59,16 +59,16 @@ const ids: Channel<KeyBatch> = {
   },
 };
 
-const metas: Channel<Decision> = {
+const metasTo = (place: number): Channel<Decision> => ({
   topic: 'metas',
   sender: 'follower',
   outbox: DECISIONS,
   inbox: DECISIONS,
-  crossing: ({ sequence, last, block, leader, reconciled, more }) => ({
+  crossing: ({ sequence, last, block, leader, leaders, reconciled, more }) => ({
     sequence,
     last,
     block: block && { ...block, ids: null, negatives: null },
-    leader,
+    leader: leaders?.at(place) ?? leader,
     follower: NOTHING_SETTLED,
     reconciled,
     more,
@@ -88,9 +88,9 @@ const metas: Channel<Decision> = {
     if (block.index !== decisions.blocks) return `it plans block ${block.index}, and block ${decisions.blocks} is next`;
     if ((block.key ?? 0) >= limits.keys) return 'its block is matched on a key that this job does not have';
     if (block.startTime < 0n || block.startTime > block.endTime) return "its block's times are not a range";
-    return findFaultInRows(leader, limits);
+    return findFaultInRows(block.ofSeveral ? { ...leader, joined: joined.toSorted((a, b) => a - b) } : leader, limits);
   },
-};
+});
 
 function findFaultInRows({ joined, unmatched: negatives, repeats }: Settlement, limits: Limits): string | undefined {
   const rows = joined.length + negatives.length;
@@ -129,14 +129,13 @@ function elements(topic: 'blinded' | 'evaluated', sender: Role, journal: Journal
   };
 }
 
-const PLAIN: readonly Channel<Numbered>[] = [ids, metas];
-const PRIVATE: readonly Channel<Numbered>[] = [
-  { ...ids, outbox: TOKENS },
-  metas,
-  elements('blinded', 'follower', BLINDED),
-  elements('evaluated', 'leader', EVALUATED),
-];
-
-export function channelsOf({ isPrivate }: JobShape): readonly Channel<Numbered>[] {
-  return isPrivate ? PRIVATE : PLAIN;
+/** @param place The leader's, where the follower has several. */
+export function channelsOf({ isPrivate }: JobShape, place = 0): readonly Channel<Numbered>[] {
+  if (!isPrivate) return [ids, metasTo(place)];
+  return [
+    { ...ids, outbox: TOKENS },
+    metasTo(place),
+    elements('blinded', 'follower', BLINDED),
+    elements('evaluated', 'leader', EVALUATED),
+  ];
 }

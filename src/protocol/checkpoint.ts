@@ -53,6 +53,8 @@ const join = section({
     completeMs: count,
     steadySinceMs: z.int().optional(),
   }).optional(),
+  /** The pairs that it has decided on, and the part that reconciliation found. Release 0.1.0 does not count them. */
+  found: section({ pairs: count, recovered: count }).optional(),
   /** The first large record that a block may still name. */
   largeFrom: eachRole(z.int().optional()).optional(),
   /**
@@ -92,10 +94,8 @@ const dump = section({
 });
 export type Dumped = z.output<typeof dump>;
 
-const checkpoint = section({
-  /** The worker that last took the partition. `attempt` counts how often it has been taken. */
-  owner: section({ worker: z.string().default(''), attempt: count, sinceMs: count }).prefault({}),
-  committedMs: count,
+/** What has to do with one partner. */
+const pairing = section({
   heads: section({
     keys: head.prefault({}),
     ids: head.prefault({}),
@@ -105,6 +105,31 @@ const checkpoint = section({
     blinded: head.prefault({}),
     evaluated: head.prefault({}),
   }).prefault({}),
+  inboxes: section({
+    ids: inbox.prefault({}),
+    metas: inbox.prefault({}),
+    blinded: inbox.prefault({}),
+    evaluated: inbox.prefault({}),
+  }).prefault({}),
+  join: join.prefault({}),
+});
+
+/** Where the stage that intersects several leaders' joins starts again. */
+const intersect = section({
+  /** A decision names every row of the follower below this one. */
+  floor: count,
+  /** The first of those decisions to read again. */
+  from: count,
+  /** For each leader: the first decision of its join to read again, and the row below which it has been told all. */
+  leaders: z.array(section({ from: count, toldBefore: count })),
+});
+export type Intersected = z.output<typeof intersect>;
+
+const checkpoint = section({
+  /** The worker that last took the partition. `attempt` counts how often it has been taken. */
+  owner: section({ worker: z.string().default(''), attempt: count, sinceMs: count }).prefault({}),
+  committedMs: count,
+  ...pairing.shape,
   scan: section({
     offset: count,
     rejected: count,
@@ -114,13 +139,9 @@ const checkpoint = section({
     /** The revision of the schema that the latest rows were held to, from 2 on. */
     revision: z.int().optional(),
   }).prefault({}),
-  inboxes: section({
-    ids: inbox.prefault({}),
-    metas: inbox.prefault({}),
-    blinded: inbox.prefault({}),
-    evaluated: inbox.prefault({}),
-  }).prefault({}),
-  join: join.prefault({}),
+  /** For a follower with several leaders, by name. */
+  pairings: z.record(z.string(), pairing).optional(),
+  intersect: intersect.optional(),
   dump: dump.prefault({}),
   /** On partition 0: the last state of the job that has gone to the tracking topic. */
   announced: z.enum(JOB_STATES).optional(),
@@ -139,4 +160,18 @@ export const TAKING_KEY = Buffer.from('taking');
 
 export function emptyCheckpoint(): Checkpoint {
   return checkpoint.parse({});
+}
+
+export function addPairing(whole: Checkpoint, leader: string): void {
+  whole.pairings = { [leader]: pairing.parse({}), ...whole.pairings };
+}
+
+/** The checkpoint as it is for one of several leaders. It shares its sections with the whole. */
+export function checkpointFor(whole: Checkpoint, leader: string): Checkpoint {
+  return { ...whole, ...whole.pairings?.[leader] };
+}
+
+/** The checkpoint as it is for each partner. */
+export function pairingsOf(whole: Checkpoint): Checkpoint[] {
+  return whole.pairings ? Object.keys(whole.pairings).map((leader) => checkpointFor(whole, leader)) : [whole];
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ROLES, type Role } from '../base/roles.ts';
+import { labelOf, type PartyName, ROLES } from '../base/roles.ts';
 import { revision } from '../records/schema/schema.ts';
 import type { Message } from '../storage/log/log.ts';
 import { jsonCodec } from './codec.ts';
@@ -66,6 +66,7 @@ export const envelope = z.object({
   name: z.string().describe("The pipeline's name."),
   job: z.string(),
   role: z.enum(ROLES),
+  party: z.string().optional().describe("A leader's name under `leaders`."),
 });
 
 /** An event of `ROLE.tracking`, as it is read. */
@@ -123,6 +124,7 @@ const WORKER_EVENTS = {
     startedAt: time,
     heartbeatAt: time,
     heard: z.record(z.string(), time).optional().describe('Once the parties have met: when each other one last spoke.'),
+    paused: z.boolean().optional().describe('The follower has said that the job waits for another leader.'),
     setback: z.string().optional().describe('An error since the last beat, after which it tried a partition again.'),
     end: z.object({ status: z.enum(['Completed', 'Stopped', 'Failed']), error: z.string().nullable() }).nullable(),
   }),
@@ -175,11 +177,18 @@ export type PointsEvent = z.output<typeof pointsEvent>;
 
 export function eventMessage(
   { namespace, name, job }: JobName,
-  role: Role,
+  party: PartyName,
   event: TrackingEvent | Kept | PointsEvent | z.output<typeof digestEvent>,
   key: string = event.type,
 ): Message {
-  const stamp = { version: LATEST_VERSIONS.Event, time: new Date().toISOString(), namespace, name, job, role };
+  const stamp = {
+    version: LATEST_VERSIONS.Event,
+    time: new Date().toISOString(),
+    namespace,
+    name,
+    job,
+    ...labelOf(party),
+  };
   return {
     key: Buffer.from(key),
     value: Buffer.from(JSON.stringify({ ...stamp, ...event })),

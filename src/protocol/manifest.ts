@@ -1,6 +1,6 @@
 import { BlockjoinError } from '../base/errors.ts';
 import type { Role } from '../base/roles.ts';
-import type { Checkpoint } from './checkpoint.ts';
+import { type Checkpoint, pairingsOf } from './checkpoint.ts';
 
 /** Where a partition stands, in Fedlearner's terms. */
 export interface Manifest {
@@ -11,11 +11,15 @@ export interface Manifest {
   readonly owner: string | null;
 }
 
-export function manifestOf({ heads, dump, owner, join }: Checkpoint, role: Role): Manifest {
-  const ids = role === 'leader' ? heads.keys : heads.ids;
-  const joining = heads.decisions.next > 0 || join.position.leader + join.position.follower > 0;
+export function manifestOf(checkpoint: Checkpoint, role: Role): Manifest {
+  const { heads, dump, owner } = checkpoint;
+  const pairings = pairingsOf(checkpoint);
+  const ids = role === 'leader' ? [heads.keys] : pairings.map((each) => each.heads.ids);
+  const joining = pairings.some(
+    (each) => each.heads.decisions.next > 0 || each.join.position.leader + each.join.position.follower > 0,
+  );
   return {
-    sync: ids.ended ? 'Synced' : ids.next > 0 ? 'Syncing' : 'UnSynced',
+    sync: ids.every(({ ended }) => ended) ? 'Synced' : ids.some(({ next }) => next > 0) ? 'Syncing' : 'UnSynced',
     join: dump.ended ? 'Joined' : joining ? 'Joining' : 'UnJoined',
     owner: owner.worker || null,
   };
@@ -81,9 +85,9 @@ export function totalsOf(...checkpoints: readonly Checkpoint[]): Totals {
   };
 }
 
-/** In a private join, how many of the follower's ids the leader has evaluated. */
+/** In a private join, how many of the follower's ids the leader has evaluated, or every leader. */
 export function evaluationsOf(...checkpoints: readonly Checkpoint[]): number {
-  return adder(checkpoints)(({ heads }) => heads.evaluated.rows);
+  return adder(checkpoints)((whole) => Math.min(...pairingsOf(whole).map(({ heads }) => heads.evaluated.rows)));
 }
 
 /** The share of the records read that are in a pair. */

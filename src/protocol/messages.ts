@@ -42,6 +42,7 @@ const blockPlan = z.object({
   idsChecksum: z.number(),
   ids: byteColumn.nullable(),
   negatives: keyColumns.nullish(),
+  ofSeveral: z.boolean().optional(),
   key: z.int().nonnegative().optional(),
 });
 export type BlockPlan = z.output<typeof blockPlan>;
@@ -53,6 +54,7 @@ const settlement = z.object({
   settledBefore: uint64,
   unmatchedReason: z.enum(UNMATCHED_REASONS),
   repeats: rowColumn,
+  large: rowColumn.optional(),
 });
 export type Settlement = z.output<typeof settlement>;
 export type UnmatchedReason = Settlement['unmatchedReason'];
@@ -72,6 +74,7 @@ const decision = numbered.extend({
   follower: settlement,
   reconciled: z.boolean(),
   more: z.boolean(),
+  leaders: z.array(settlement).optional(),
 });
 export type Decision = z.output<typeof decision>;
 export const Decision = protoCodec('Decision', decision);
@@ -94,6 +97,7 @@ const hello = z.object({
   protocols: z.array(z.number()),
   settings: z.record(z.string(), z.string()),
   features: z.array(z.string()).optional(),
+  severalLeaders: z.boolean().optional(),
 });
 export type Hello = z.output<typeof hello>;
 
@@ -114,6 +118,7 @@ const status = z.object({
   hello: hello.nullable(),
   progress: progress.nullable(),
   failure: z.string(),
+  paused: z.boolean().optional(),
 });
 export type Status = z.output<typeof status>;
 export const Status = protoCodec('Status', status);

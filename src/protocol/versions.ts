@@ -52,6 +52,7 @@ const FEATURES: Readonly<Record<string, 'home' | 'both' | 'agreed'>> = {
   rollCall: 'both',
   rowsTopic: 'home',
   severalKeys: 'both',
+  severalLeaders: 'both',
   sourceTopic: 'home',
   topicPeriods: 'home',
   timeZone: 'home',

@@ -61,7 +61,7 @@ export class Catalog {
   async write(saved: readonly Kept[], removed: readonly Kept[] = []): Promise<void> {
     const { job } = this;
     const messages: Message[] = [
-      ...saved.map((event) => eventMessage(job.id, job.role, event, keyOf(event))),
+      ...saved.map((event) => eventMessage(job.id, job.partyName, event, keyOf(event))),
       ...removed.map((event) => ({ key: Buffer.from(keyOf(event)), value: null })),
     ];
     if (messages.length > 0) await job.log.append(job.at('tracker'), messages);

@@ -53,12 +53,16 @@ export class Heartbeat {
   }
 
   async #write(end: WorkerEvent['end']): Promise<void> {
-    const { link, ledger } = this.job;
-    const heard = ledger.facts.met && (link.heardMs ? { [link.peer]: new Date(link.heardMs).toISOString() } : {});
+    const { links } = this.job;
+    const times = links.flatMap(({ met, partner, heardMs }) =>
+      met && heardMs ? [[partner, new Date(heardMs).toISOString()] as const] : [],
+    );
+    const heard = links.some(({ met }) => met) ? Object.fromEntries(times) : undefined;
+    const paused = links.some(({ isPaused }) => isPaused) || undefined;
     const setback = this.#setback;
     this.#setback = undefined;
     await Catalog.of(this.job)
-      .write([{ ...this.#about, heartbeatAt: new Date(Date.now()).toISOString(), heard, setback, end }])
+      .write([{ ...this.#about, heartbeatAt: new Date(Date.now()).toISOString(), heard, paused, setback, end }])
       .catch((error: unknown) => this.job.logger.debug(`A heartbeat was not written. ${messageOf(error)}`));
   }
 }

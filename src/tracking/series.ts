@@ -58,7 +58,7 @@ export async function logPoints(
       points: points.slice(first, first + MAX_MESSAGE_POINTS).map(storable),
     }));
     const event = { type: 'points', source, metricNamespace: namespace, series } as const;
-    await job.log.append(at, [eventMessage(job.id, job.role, event, stream)]);
+    await job.log.append(at, [eventMessage(job.id, job.partyName, event, stream)]);
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Role } from '../base/roles.ts';
+import { labelOf, type PartyLabel, type PartyName } from '../base/roles.ts';
 import type { JobLog } from '../job/job-log.ts';
 import type { JsonObject, Kept } from '../protocol/events.ts';
 import { type StagePlan, type Standing, standingOf } from './attempt.ts';
@@ -13,9 +13,8 @@ export interface Task {
   /** `ROLE.STAGE.PARTITION.ATTEMPT` */
   readonly id: string;
   readonly state: 'Running' | 'Finished' | 'Stopped' | 'Lost' | 'Failed';
-  readonly spec: {
+  readonly spec: PartyLabel & {
     readonly job: string;
-    readonly role: Role;
     readonly parent: string | null;
     readonly stage: string;
     readonly partition: number;
@@ -72,14 +71,14 @@ export async function readTasks(job: JobLog): Promise<Task[]> {
       };
       const whole = { stage: WHOLE_PARTITION, needs: [], arguments: {} };
       const plans = [whole, ...attempt.stages.filter(({ stage }) => !attempt.from.finished.includes(stage))];
-      for (const { stage } of plans) latest.set(stage, idOf(job.role, stage, turn));
+      for (const { stage } of plans) latest.set(stage, idOf(job.partyName, stage, turn));
       return plans.map((plan) => taskOf(job, turn, plan, latest));
     });
   });
 }
 
-function idOf(role: Role, stage: string, { partition, attempt }: Turn): string {
-  return `${role}.${stage}.${partition}.${attempt}`;
+function idOf(party: PartyName, stage: string, { partition, attempt }: Turn): string {
+  return `${party}.${stage}.${partition}.${attempt}`;
 }
 
 function taskOf(job: JobLog, turn: Turn, plan: StagePlan, latest: ReadonlyMap<string, string>): Task {
@@ -89,12 +88,12 @@ function taskOf(job: JobLog, turn: Turn, plan: StagePlan, latest: ReadonlyMap<st
   const count = isWhole || stage === 'dump' ? to.blocks - from.blocks : 0;
   const { state, error } = outcomeOf(job, turn, stage);
   return {
-    id: idOf(job.role, stage, turn),
+    id: idOf(job.partyName, stage, turn),
     state,
     spec: {
       job: job.id.job,
-      role: job.role,
-      parent: isWhole ? null : idOf(job.role, WHOLE_PARTITION, turn),
+      ...labelOf(job.partyName),
+      parent: isWhole ? null : idOf(job.partyName, WHOLE_PARTITION, turn),
       stage,
       partition,
       attempt,

@@ -85,7 +85,7 @@ export class Tracker {
 
   /** @internal */
   static of(job: Job, key: TrackerKey = {}): Tracker {
-    return new Tracker(job, sourceOf(key, job.party.partyId ?? job.role));
+    return new Tracker(job, sourceOf(key, job.party.partyId ?? job.partyName));
   }
 
   /** A tracker for another component or task of this job. It borrows this one's connection, and needs no closing. */
@@ -136,8 +136,8 @@ export class Tracker {
 
   /** Copies what another job of this pipeline has for the same task, component or job level: points and meta. */
   async copyMetrics(fromJob: string): Promise<void> {
-    const { log, id, role } = this.#job;
-    const other = new JobLog(log, { ...id, job: fromJob }, role);
+    const { log, id, partyName } = this.#job;
+    const other = new JobLog(log, { ...id, job: fromJob }, partyName);
     await other.load();
     for (const series of listSeries(await Catalog.of(other).refresh()).filter(({ source }) => this.#owns(source))) {
       const isOwnTask = series.source.taskId === this.#source.taskId;

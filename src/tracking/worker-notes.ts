@@ -41,7 +41,7 @@ export async function readWorkerNotes(job: JobLog): Promise<WorkerNotes> {
 export async function digestIfDue(job: JobLog): Promise<void> {
   const { notes, before, digestedBefore } = await fold(job);
   if (before - digestedBefore < DIGEST_EVERY_OFFSETS) return;
-  await job.log.append(job.at('tracker'), [eventMessage(job.id, job.role, { type: DIGEST_KEY, before, notes })]);
+  await job.log.append(job.at('tracker'), [eventMessage(job.id, job.partyName, { type: DIGEST_KEY, before, notes })]);
 }
 
 /** The latest note of each key, oldest first. */

@@ -68,7 +68,7 @@ export async function serveDashboard(options: DashboardOptions): Promise<Listeni
     if (path === '/api/jobs') return jsonReply({ readAt, address, jobs: await listJobs(sides) } satisfies JobsPage);
 
     const [, wanted, explanation, partition, offset] = JOB_ROUTE.exec(path) ?? [];
-    const job = sides.find(({ id, role }) => `${id.namespace}/${id.name}/${id.job}/${role}` === wanted);
+    const job = sides.find(({ id, partyName }) => `${id.namespace}/${id.name}/${id.job}/${partyName}` === wanted);
     if (!job || !(await job.exists())) {
       throw new BlockjoinError('NOT_FOUND', `There is no such job at ${address}. It may have been deleted.`);
     }

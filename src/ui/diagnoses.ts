@@ -12,6 +12,17 @@ const saying = (finding: string): Diagnosis => ({ causes: [], findings: [finding
 
 /** A diagnosis samples ids, which costs more than the rest of a page, and it changes slowly. So pages share one. */
 export function nowAndThen(make: typeof diagnose): typeof diagnose {
+  /** One for each leader, by the topic of its ids. */
+  const all = new Map<string, typeof diagnose>();
+  return (job, evidence) => {
+    const { topic } = job.at('ids');
+    const own = all.get(topic) ?? remembered(make);
+    all.set(topic, own);
+    return own(job, evidence);
+  };
+}
+
+function remembered(make: typeof diagnose): typeof diagnose {
   let [known, knownState] = [saying('Still looking for causes.'), ''];
   let [dueMs, making]: [number, Promise<void> | undefined] = [0, undefined];
   return async (job, evidence) => {

@@ -78,6 +78,9 @@ async function jobMetrics(sides: readonly Job[]): Promise<Registry> {
   const state = new Gauge(about('job_state', "1 for the job's present state.", 'state'));
   const attention = new Gauge(about('attention', '1 while the job needs a person for this kind of reason.', 'kind'));
   const silence = new Gauge(about('partner_silence_seconds', 'Since anything last came from a partner.', 'partner'));
+  const matched = new Gauge(
+    about('leader_matches', 'Records that one of several leaders has a partner for.', 'partner'),
+  );
   const available = new Gauge(about('workers_available', "The party's running workers, in all processes."));
   const desired = new Gauge(about('workers_desired', 'How many the pipeline asks for.'));
   const overLimit = new Gauge(
@@ -91,7 +94,7 @@ async function jobMetrics(sides: readonly Job[]): Promise<Registry> {
 
   for (const side of sides) {
     const { namespace, name, job } = side.id;
-    const labels = { pipeline_namespace: namespace, pipeline: name, pipeline_job: job, role: side.role };
+    const labels = { pipeline_namespace: namespace, pipeline: name, pipeline_job: job, role: side.partyName };
     const status = await statusOf(side).catch((error: unknown) => {
       if (!(error instanceof BlockjoinError)) throw error;
     });
@@ -101,11 +104,12 @@ async function jobMetrics(sides: readonly Job[]): Promise<Registry> {
     for (const kind of CONCERN_KINDS) {
       attention.set({ ...labels, kind }, status.attention.some((each) => each.kind === kind) ? 1 : 0);
     }
-    for (const { role, heardAt } of status.partners) {
+    for (const [at, { heardAt, matches }] of status.partners.entries()) {
+      const { partner, heardMs: heardHereMs = 0 } = side.links[at];
+      if (matches !== undefined) matched.set({ ...labels, partner }, matches);
       // This process may have heard more since its last heartbeat.
-      const heardMs =
-        Math.max(side.link.heardMs ?? 0, heardAt ? Date.parse(heardAt) : 0) || Date.parse(status.createdAt);
-      silence.set({ ...labels, partner: role }, Math.max(0, Date.now() - heardMs) / 1000);
+      const heardMs = Math.max(heardHereMs, heardAt ? Date.parse(heardAt) : 0) || Date.parse(status.createdAt);
+      silence.set({ ...labels, partner }, Math.max(0, Date.now() - heardMs) / 1000);
     }
     overLimit.set(labels, status.counts.rejected > side.party.maxRejectShare * status.counts.read ? 1 : 0);
     available.set(labels, status.workers.available);

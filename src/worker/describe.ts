@@ -1,6 +1,7 @@
 import type { Layout } from '../base/batch.ts';
 import { BlockjoinError } from '../base/errors.ts';
 import { MAX_SAVED_BYTES } from '../base/limits.ts';
+import { labelOf } from '../base/roles.ts';
 import { readBlocks } from '../consume/blocks.ts';
 import type { Job } from '../job/job.ts';
 import { schemaAt, schemaOf } from '../job/schema.ts';
@@ -19,17 +20,17 @@ const OUTPUT_NAME = 'blocks';
 
 export function saveJobView(job: Job): Promise<void> {
   const { partitions, join, blocks } = job.settings;
-  const { partyId = job.role, desiredWorkers, maxRejectShare } = job.party;
+  const { partyId = job.partyName, desiredWorkers, maxRejectShare } = job.party;
   const { minMatchingWindow, maxMatchingWindow, reconcile } = join;
   return saveWorkersView(job, partyId, {
     ...job.id,
-    role: job.role,
+    ...labelOf(job.partyName),
     partyId,
     partitions,
     desiredWorkers,
     maxRejectShare,
     output: job.store.addressOf(),
-    exchange: job.exchange.address,
+    exchange: [...new Set(job.links.map(({ log }) => log.address))].join(' '),
     join: { minMatchingWindow, maxMatchingWindow, reconcile, private: join.private },
     blockSize: blocks.size,
   });

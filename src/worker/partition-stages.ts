@@ -1,16 +1,15 @@
 import { concat, EMPTY, ignoreElements, map, merge, type Observable, switchMap, tap } from 'rxjs';
 import { keyFormsOf } from '../config/keys.ts';
-import type { JournalTail } from '../job/journal-tail.ts';
 import { Quota } from '../job/quota.ts';
 import { schemaOf } from '../job/schema.ts';
 import { blindSeedOf, jobKeyOf } from '../job/secrets.ts';
 import { outlastOutages } from '../operators/outlast-outages.ts';
 import { task } from '../operators/task.ts';
 import type { Checkpoint } from '../protocol/checkpoint.ts';
-import type { KeyBatch } from '../protocol/messages.ts';
 import { blind, evaluate, tokenize, unblind } from '../stages/blinding/blinding.ts';
 import { dump } from '../stages/dump/dump.ts';
 import { exchange } from '../stages/exchange/exchange.ts';
+import { intersect } from '../stages/intersect/intersect.ts';
 import { join } from '../stages/join/join.ts';
 import { conclude } from '../stages/lifecycle/conclude.ts';
 import { retain } from '../stages/lifecycle/retain.ts';
@@ -22,6 +21,7 @@ import { logProgress } from '../tracking/log-progress.ts';
 import { keepTrackerTidy } from '../tracking/tidy.ts';
 import { Description } from './describe.ts';
 import { type ExchangeTopicIds, isExchangeOutage } from './meeting.ts';
+import type { PartnerPorts } from './partner-ports.ts';
 import type { Ports } from './ports.ts';
 import { sealOutput } from './seal.ts';
 
@@ -32,11 +32,11 @@ export interface Stage extends StagePlan {
 
 /**
  * Everything that runs for one partition. The stages only meet in the log, so none waits for another's work.
- * @param agreed Emits once the handshake lets data cross, and again after each change of the exchange's topics.
+ * @param agreed For each partner: emits once the handshake lets data cross, and again after each change of the exchange's topics.
  */
-export function stagesOf(ports: Ports, agreed: Observable<ExchangeTopicIds>): Stage[] {
-  const { job, partition, logger } = ports;
-  const { settings, party, link, shape } = job;
+export function stagesOf(ports: Ports, agreed: readonly Observable<ExchangeTopicIds>[]): Stage[] {
+  const { job, partition, partners, logger } = ports;
+  const { settings, party, links, shape } = job;
   const { retention: retentionMs } = settings;
   const { minMatchingWindow, maxMatchingWindow, reconcile } = settings.join;
   const isFollower = job.role === 'follower';
@@ -51,20 +51,31 @@ export function stagesOf(ports: Ports, agreed: Observable<ExchangeTopicIds>): St
     {
       stage: 'exchange',
       needs: isFollower ? ['blind'] : ['scan', 'tokenize'],
-      arguments: { exchange: job.exchange.address, peer: job.peer },
-      run: agreed.pipe(
-        switchMap((ids) => exchange(ports.exchange(), ids).pipe(outlastOutages(logger, isExchangeOutage))),
+      arguments: {
+        exchange: [...new Set(links.map(({ log }) => log.address))].join(' '),
+        peer: links.map(({ partner }) => partner).join(' '),
+      },
+      run: forEach(partners, (partner, at) =>
+        agreed[at].pipe(
+          switchMap((ids) => exchange(partner.exchange(), ids).pipe(outlastOutages(logger, isExchangeOutage))),
+        ),
       ),
     },
     isFollower && {
       stage: 'join',
       needs: ['scan', 'exchange', 'unblind'],
       arguments: { minMatchingWindow, maxMatchingWindow, reconcile, blockSize: settings.blocks.size },
-      run: join(ports.join()),
+      run: forEach(partners, (partner) => join(partner.join())),
+    },
+    shape.leaders !== undefined && {
+      stage: 'intersect',
+      needs: ['join'],
+      arguments: { leaders: [...shape.leaders] },
+      run: intersect(ports.intersect()),
     },
     {
       stage: 'dump',
-      needs: ['scan', isFollower ? 'join' : 'exchange'],
+      needs: ['scan', isFollower ? 'join' : 'exchange', 'intersect'],
       arguments: { output: job.store.addressOf(), blockFormat: party.blockFormat },
       run: concat(
         task(() => removeEarlierStaging(ports)),
@@ -79,7 +90,13 @@ export function stagesOf(ports: Ports, agreed: Observable<ExchangeTopicIds>): St
       stage: 'retain',
       needs: ['dump'],
       arguments: { retentionMs },
-      run: retain({ partition, link, shape, peer: () => ports.peer.value, retentionMs, logger }),
+      run: retain({
+        partition,
+        partners: partners.map(({ link, pairing, peer }) => ({ link, pairing, progress: () => peer.value })),
+        shape,
+        retentionMs,
+        logger,
+      }),
     },
   ];
   const present = stages.filter((stage) => stage !== false);
@@ -102,36 +119,41 @@ export function runStages(
   ).pipe(ignoreElements());
 }
 
-function blindingOf({ job, partition, attempt }: Ports): Stage[] {
-  const { keys, blinded, evaluated } = partition.journals;
+function forEach(
+  partners: Ports['partners'],
+  run: (partner: PartnerPorts, at: number) => Observable<never>,
+): Observable<never> {
+  return merge(...partners.map(run));
+}
+
+function blindingOf({ job, partition, partners, attempt }: Ports): Stage[] {
   const { timeGranularity, maxEvaluations } = job.party;
-  const from = (source: JournalTail<KeyBatch>) => ({
-    slice: partition,
-    source,
+  const from = ({ pairing, link }: PartnerPorts, source: 'keys' | 'blinded' | 'evaluated') => ({
+    slice: pairing,
+    source: pairing.journals[source],
     cipher: job.cipher,
     keys: keyFormsOf(job.settings.join).own,
     partition: partition.index,
-    peer: job.peer,
+    peer: link.titles.peer,
     key: () => jobKeyOf(job),
-    seed: () => blindSeedOf(job),
+    seed: () => blindSeedOf(job, link.leader),
   });
-  const stage = (name: string, needed: string, run: Observable<never>): Stage => ({
+  const stage = (name: string, needed: string, run: (partner: PartnerPorts) => Observable<never>): Stage => ({
     stage: name,
     needs: [needed],
     arguments: {},
-    run,
+    run: forEach(partners, run),
   });
   if (job.role === 'follower') {
-    return [stage('blind', 'scan', blind(from(keys))), stage('unblind', 'exchange', unblind(from(evaluated), keys))];
+    return [
+      stage('blind', 'scan', (partner) => blind(from(partner, 'keys'))),
+      stage('unblind', 'exchange', (partner) => unblind(from(partner, 'evaluated'), partition.journals.keys)),
+    ];
   }
   const quota = new Quota(job, maxEvaluations, { partition: partition.index, attempt });
   return [
-    stage(
-      'tokenize',
-      'scan',
-      tokenize(from(keys), () => schemaOf(job), timeGranularity),
-    ),
-    stage('evaluate', 'exchange', evaluate(from(blinded), quota)),
+    stage('tokenize', 'scan', (partner) => tokenize(from(partner, 'keys'), () => schemaOf(job), timeGranularity)),
+    stage('evaluate', 'exchange', (partner) => evaluate(from(partner, 'blinded'), quota)),
   ];
 }
 

@@ -4,6 +4,7 @@ import { sleep } from '../base/waiting.ts';
 import type { Job } from '../job/job.ts';
 import { isOutage } from '../operators/outlast-outages.ts';
 import { task } from '../operators/task.ts';
+import { pairingsOf } from '../protocol/checkpoint.ts';
 import { isOver } from '../protocol/states.ts';
 import { lengthOfTime } from '../reports/words.ts';
 
@@ -35,14 +36,18 @@ async function standingOf(job: Job): Promise<string | undefined> {
   if (job.state === 'Init') return UNMET;
   if (!finishing) return undefined;
   try {
-    return JSON.stringify((await job.checkpoints()).map(({ heads, dump, join }) => [heads, dump.next, join.position]));
+    return JSON.stringify(
+      (await job.checkpoints()).flatMap(pairingsOf).map(({ heads, dump, join }) => [heads, dump.next, join.position]),
+    );
   } catch (error) {
     if (isOutage(error)) return undefined;
     throw error;
   }
 }
 
-function absent({ peer }: Job, standing: string, timeoutMs: number): BlockjoinError {
+function absent({ links }: Job, standing: string, timeoutMs: number): BlockjoinError {
+  const missing = standing === UNMET ? links.filter(({ met }) => !met) : links;
+  const peer = missing.map(({ titles }) => titles.peer).join(standing === UNMET ? ' and the ' : ' or the ');
   const time = lengthOfTime(timeoutMs);
   const found =
     standing === UNMET

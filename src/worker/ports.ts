@@ -1,11 +1,9 @@
 import type { Logger } from 'pino';
 import { BehaviorSubject, combineLatest, first, map, merge } from 'rxjs';
 import { blockBytesFor, largeBytesFor, MAX_BLOCK_ID_BYTES } from '../base/limits.ts';
-import { byRole } from '../base/roles.ts';
-import { attributionOptionsOf, cellsOf, joinColumnsOf, limitsOf } from '../config/attribution.ts';
+import { joinColumnsOf } from '../config/attribution.ts';
 import { keyFormsOf } from '../config/keys.ts';
 import type { Job } from '../job/job.ts';
-import { loadSavedJoin } from '../job/join-state.ts';
 import { KeyReader } from '../job/key-reader.ts';
 import { cutInput } from '../job/moves.ts';
 import { writeSchemaFile } from '../job/output.ts';
@@ -21,34 +19,28 @@ import {
   schemaOf,
   streamSchema,
 } from '../job/schema.ts';
-import { NegativeSample } from '../join/negatives.ts';
 import { completion } from '../operators/completion.ts';
-import { channelsOf } from '../protocol/channels.ts';
-import { joinedFrom, TOKENS } from '../protocol/journals.ts';
-import { type Progress } from '../protocol/messages.ts';
+import { TOKENS } from '../protocol/journals.ts';
 import type { Schema } from '../records/schema/schema.ts';
 import type { BuilderPorts } from '../stages/dump/block-builder.ts';
 import type { DumpPorts } from '../stages/dump/dump.ts';
 import { rowsTopic } from '../stages/dump/rows-topic.ts';
-import type { ExchangePorts } from '../stages/exchange/exchange.ts';
-import type { JoinPorts } from '../stages/join/join.ts';
-import { LargeRows } from '../stages/join/large-rows.ts';
+import type { IntersectPorts } from '../stages/intersect/intersect.ts';
 import type { ScanPorts } from '../stages/scan/scan.ts';
 import { stagingFolder } from '../storage/blocks/names.ts';
 import type { Scratch } from '../storage/scratch/spill.ts';
 import type { WorkerMemory } from './memory.ts';
-import { takeIn } from './take-in.ts';
+import { PAIRING_SHARE, PartnerPorts, slowestOf } from './partner-ports.ts';
+
+const MAX_REPORT_MS = 60_000;
 
 /** Hands each stage of a partition what it uses, and joins one stage's news to the next one's input. */
 export class Ports {
-  /** The most that the other party has reported. */
-  readonly peer = new BehaviorSubject<Progress>({ wanted: {}, resends: {}, staged: 0, ready: false });
-  /** The last time at which all that had reached the raw topic, and the exchange, had been taken in. */
+  readonly partners: readonly PartnerPorts[];
+  /** The last time at which all that had reached the raw topic had been taken in. */
   readonly scannedMs = new BehaviorSubject(0);
-  readonly #receivedMs = new BehaviorSubject(0);
-  /** The last roll call that both parties' input has reached the join for. */
-  #confirmedMs = 0;
-  readonly #staged: BehaviorSubject<number>;
+  /** How many blocks this party has staged. */
+  readonly staged: BehaviorSubject<number>;
   readonly #cache: RowCache;
   readonly #dropped = new Set<string>();
   #writtenRevision = 0;
@@ -59,8 +51,9 @@ export class Ports {
     readonly memory: WorkerMemory,
     readonly logger: Logger,
   ) {
-    this.#staged = new BehaviorSubject(partition.checkpoint.dump.blocks);
+    this.staged = new BehaviorSubject(partition.checkpoint.dump.blocks);
     this.#cache = new RowCache(memory.rows);
+    this.partners = job.links.map((link) => new PartnerPorts(this, link));
   }
 
   get attempt(): number {
@@ -79,7 +72,7 @@ export class Ports {
         ledger,
         cut,
         blockIntervalMs: settings.blocks.interval,
-        stirs: merge(partition.checkpoint$, this.peer),
+        stirs: merge(partition.checkpoint$, ...this.partners.map(({ peer }) => peer)),
       },
       rules: {
         messageFormat: party.messageFormat,
@@ -106,58 +99,23 @@ export class Ports {
     };
   }
 
-  exchange(): ExchangePorts {
-    const { job, partition, attempt, peer, logger } = this;
-    const dumped = combineLatest([this.#staged, partition.checkpoint$]).pipe(
-      map(([staged, { dump }]) => ({ staged, ready: dump.ended })),
-    );
+  intersect(): IntersectPorts {
+    const { job, partition, partners } = this;
+    const { blocks, join } = job.settings;
     return {
       slice: partition,
-      journals: partition.journals,
-      link: job.link,
-      partition: partition.index,
-      attempt,
-      channels: channelsOf(job.shape),
-      limits: limitsOf(job.settings),
-      dumped,
-      peer,
-      caughtUp: this.#receivedMs,
-      rollCall: {
-        takeIn: takeIn(job, partition),
-        withinMs: Math.min(job.settings.join.reconcileEvery, job.settings.join.reconcileHorizon),
-        joinedHead: (side) => partition.journals[joinedFrom(side, job.shape)].head$,
-        confirm: (atMs) => (this.#confirmedMs = atMs),
+      pairings: partners.map(({ pairing }) => pairing.journals),
+      keys: partition.journals.keys,
+      decisions: partition.journals.decisions,
+      block: {
+        rows: blocks.size,
+        idBytes: MAX_BLOCK_ID_BYTES,
+        largeBytes: blockBytesFor(blocks.size),
+        intervalMs: (1 - PAIRING_SHARE) * blocks.interval,
       },
-      logger,
-    };
-  }
-
-  join(): JoinPorts {
-    const { job, partition } = this;
-    const { join, blocks } = job.settings;
-    const { journals } = partition;
-    return {
-      slice: partition,
-      sides: byRole((side) => journals[joinedFrom(side, job.shape)]),
-      decisions: journals.decisions,
-      leftovers: journals.leftovers,
-      loadSaved: () => loadSavedJoin(job, partition.index, true),
-      comparesFractions: (signal) => job.ledger.isShared('fractionalTimes', signal),
-      // A leader on release 0.1.0 answers no roll call, so an empty exchange has to do.
-      completeMs: () =>
-        this.#confirmedMs > 0 || job.ledger.facts.met?.features?.includes('rollCall')
-          ? this.#confirmedMs
-          : Math.min(this.scannedMs.value, this.#receivedMs.value),
-      confirmedMs: () => this.#confirmedMs,
-      rules: { window: join, attribution: attributionOptionsOf(job.settings) },
-      blockSize: { rows: blocks.size, idBytes: MAX_BLOCK_ID_BYTES },
-      large: new LargeRows(blockBytesFor(blocks.size)),
-      blockIntervalMs: blocks.interval,
-      rounds: join.reconcile ? { everyMs: join.reconcileEvery, horizonMs: join.reconcileHorizon } : undefined,
-      horizonMs: join.reconcileHorizon,
-      keys: keyFormsOf(join).compared,
-      each: join.duplicates === 'each',
-      negatives: join.negatives && new NegativeSample(join.negatives, cellsOf(join).leader),
+      // A row can wait that long for the follower's, and that one as long again for another leader's.
+      tellAfterMs: 2 * (join.reconcileHorizon + 2 * join.reconcileEvery),
+      reportEveryMs: Math.min(join.reconcileEvery, join.reconcileHorizon, MAX_REPORT_MS),
       scratch: this.memory.scratch,
     };
   }
@@ -184,8 +142,8 @@ export class Ports {
         if (revision !== this.#writtenRevision) await writeSchemaFile(job);
         this.#writtenRevision = revision;
       },
-      staged: this.#staged,
-      peerStaged: this.peer.pipe(map(({ staged }) => staged)),
+      staged: this.staged,
+      peerStaged: slowestOf(this.partners).pipe(map(({ staged }) => staged)),
       companion:
         job.shape.hasRows &&
         rowsTopic({ store: job.store, schema: (revision) => schemaAt(job, revision), logger: this.logger }),

@@ -1,6 +1,6 @@
 import { EMPTY, ignoreElements, type Observable, tap } from 'rxjs';
 import { hasCode } from '../base/errors.ts';
-import { type Pipeline, rolesOf } from '../config/pipeline.ts';
+import { type Pipeline, partiesOf } from '../config/pipeline.ts';
 import { Job, type JobOptions } from '../job/job.ts';
 import { aborted } from '../operators/aborted.ts';
 import { describeBlinding, watchBlinding } from '../reports/status/blinding.ts';
@@ -36,7 +36,7 @@ export async function withSides<T>(
 ): Promise<T> {
   const sides: Job[] = [];
   try {
-    for (const role of rolesOf(pipeline, options.role)) sides.push(await Job.open(pipeline, { ...options, role }));
+    for (const role of partiesOf(pipeline, options.role)) sides.push(await Job.open(pipeline, { ...options, role }));
     return await work(sides);
   } finally {
     await Promise.all(sides.map((side) => side.close()));

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
+import { labelOf, titleOf } from '../base/roles.ts';
 import type { Job } from '../job/job.ts';
 import { JournalReader } from '../job/journal-reader.ts';
 import { checkHomeTopics, START_OVER } from '../job/lost-topics.ts';
@@ -63,7 +64,7 @@ export async function sealOutput(job: Job, scratch: Scratch, signal: AbortSignal
 }
 
 /** `produce` answers for the records that it rejects. For those that other clients wrote, or workers took in, the job does. */
-export function tooManyRejects({ role, party }: Job, checkpoints: readonly Checkpoint[]): string | undefined {
+export function tooManyRejects({ partyName, party }: Job, checkpoints: readonly Checkpoint[]): string | undefined {
   const { read, rejected } = countsOf(...checkpoints);
   // `replay` may have taken some of them back.
   const unfit = Math.min(
@@ -72,7 +73,7 @@ export function tooManyRejects({ role, party }: Job, checkpoints: readonly Check
   );
   if (unfit <= party.maxRejectShare * read) return undefined;
   return (
-    `${unfit} of the ${role}'s ${read} records were rejected, and maxRejectShare is ${party.maxRejectShare}, so its ` +
+    `${unfit} of the ${titleOf(partyName)}'s ${read} records were rejected, and maxRejectShare is ${party.maxRejectShare}, so its ` +
     'output has no _SUCCESS. `blockjoin consume --rejects` prints them with the reasons. To accept the blocks as they ' +
     'are, raise maxRejectShare and run again.'
   );
@@ -143,7 +144,7 @@ function successFile(job: Job, checkpoints: readonly Checkpoint[], audits: reado
   const success = {
     version: LATEST_VERSIONS.Success,
     ...job.id,
-    role: job.role,
+    ...labelOf(job.partyName),
     digest: jobDigest(checkpoints.map(({ dump }) => dump.digest)),
     pairs,
     recovered,

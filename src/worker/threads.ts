@@ -1,12 +1,11 @@
 import { Worker as Thread } from 'node:worker_threads';
 import { z } from 'zod';
 import { BlockjoinError, type ErrorCode } from '../base/errors.ts';
-import type { Role } from '../base/roles.ts';
 
 /** What a thread needs to be one more worker. It reads the pipeline file itself. */
 export const threadOrders = z.object({
   file: z.string(),
-  role: z.custom<Role>().optional(),
+  role: z.string().optional(),
   job: z.string().optional(),
   logLevel: z.string(),
   metricsAddress: z.string().optional(),

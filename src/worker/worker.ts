@@ -63,7 +63,8 @@ export class Worker {
   readonly #memory: WorkerMemory;
   readonly #signal: AbortSignal | undefined;
   readonly #metricsAddress: string | null;
-  readonly #agreed = new ReplaySubject<ExchangeTopicIds>(1);
+  /** For each of the job's links. */
+  readonly #agreed: ReplaySubject<ExchangeTopicIds>[];
   readonly #setbacks = new Subject<string>();
   /** The partitions that are open or closing. Unsubscribing cannot wait for them, so `run` does. */
   readonly #holding = new Set<Promise<unknown>>();
@@ -75,6 +76,7 @@ export class Worker {
     this.name = options.name ?? `${hostname()}-${process.pid}-${randomBytes(2).toString('hex')}`;
     this.#memory = options.memory ?? new WorkerMemory();
     this.#signal = options.signal;
+    this.#agreed = job.links.map(() => new ReplaySubject(1));
     this.#metricsAddress = options.metricsAddress ?? null;
   }
 
@@ -93,7 +95,7 @@ export class Worker {
     if (job.state === 'Finished') {
       // Whoever runs a finished job is told that its output is whole, so that has to be true now.
       shortfall = await sealOutput(job, this.#memory.scratch, this.#signal ?? new AbortController().signal);
-      await repeatFarewell(job);
+      await Promise.all(job.links.map((link) => repeatFarewell(job, link)));
     } else if (job.state !== 'Failed') {
       if (job.shape.isPrivate && job.role === 'leader') await jobKeyOf(job);
       await claimOutput(job);
@@ -142,7 +144,7 @@ export class Worker {
       task(() => saveJobView(job)).pipe(outlastOutages(job.logger)),
       this.#logStates(),
       task((signal) => watchHomeTopics(job, signal)).pipe(outlastOutages(job.logger)),
-      meetPeer(job).pipe(tap((ids) => this.#agreed.next(ids))),
+      ...job.links.map((link, at) => meetPeer(job, link).pipe(tap((ids) => this.#agreed[at].next(ids)))),
       ...job.partitions.map((index) =>
         assignments.pipe(
           map((assigned) => assigned.includes(index)),
@@ -177,7 +179,12 @@ export class Worker {
       map(() => job.state),
       distinctUntilChanged(),
       tap((state) =>
-        job.logger.info({ state }, state === 'Init' ? `Waiting for the ${job.peer}.` : `The job is ${state}.`),
+        job.logger.info(
+          { state },
+          state === 'Init'
+            ? `Waiting for the ${job.links.map(({ titles }) => titles.peer).join(' and the ')}.`
+            : `The job is ${state}.`,
+        ),
       ),
     );
   }

@@ -91,9 +91,10 @@ describe('a pipeline', () => {
       'join.maxConversionDelay': '"60s"',
       'join.negatives.rate': '0',
     });
-    expect(Object.keys(fixedTerms(settingsOf({}), 'leader')).join()).not.toMatch(/\.on|Delay|By|negatives/);
-    expect(fixedTerms(settingsOf({}, { follower: { statsBy: 'label' } }), 'follower')['follower.statsBy']).toBe(
-      '["label"]',
+    expect(Object.keys(fixedTerms(settingsOf({}), 'leader', settingsOf({}).leader)).join()).not.toMatch(
+      /\.on|Delay|By|negatives/,
     );
+    const labelled = settingsOf({}, { follower: { statsBy: 'label' } });
+    expect(fixedTerms(labelled, 'follower', labelled.follower)['follower.statsBy']).toBe('["label"]');
   });
 });

@@ -16,7 +16,7 @@ describe.skipIf(!brokers)('beside release 0.1.0', () => {
       const topics = job.topics.allHome(job.shape);
       await job.log.createTopics(topics);
       await job.log.parts.widen(topics.map(({ name }) => name));
-      const terms = fixedTerms(job.settings, job.role);
+      const terms = fixedTerms(job.settings, job.role, job.party);
       await job.ledger.settle('created', { instance: job.role, atMs: 0, software: '0.1.0', ...job.shape, terms });
       await job.ledger.settle('met', { peerInstance: job.peer, protocol: 1 });
     }
@@ -29,7 +29,7 @@ describe.skipIf(!brokers)('beside release 0.1.0', () => {
 
     const { topics, ledger } = pair.jobs.follower;
     const bare = closeAfterTest(new KafkaLog({ brokers }, () => {}));
-    for (const topic of [topics.home('raw'), topics.exchange('ids')]) {
+    for (const topic of [topics.home('raw'), topics.exchange('ids', 'leader')]) {
       const entries = await entriesOf(bare, topic);
       expect(entries.filter(partOf)).toEqual([]);
       expect(Math.max(...entries.map(({ value }) => value.length))).toBeGreaterThan(1 << 20);

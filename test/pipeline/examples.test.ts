@@ -23,6 +23,14 @@ function withExamples(env = {}) {
   return { ...space, joined };
 }
 
+test('the commands of the page on three parties give the ids that all three have', async () => {
+  const { run, joined } = withExamples();
+  const commands = readFileSync('docs/parties.md', 'utf8').match(/(?<=^blockjoin ).*three-parties.*/gm);
+  for (const command of commands) await run(...command.split(' '));
+  const common = new Set(idsOf('telecom.csv').filter((id) => COMMON.has(id)));
+  for (const leader of ['publisher', 'telecom']) expect(joined('three/main', leader, 'advertiser')).toEqual(common);
+});
+
 test('npm start prints what joined and where the blocks are', () => {
   const { dir, path, joined } = withExamples();
   const printed = execFileSync(process.execPath, [resolve('scripts/start.mjs')], { cwd: dir, encoding: 'utf8' });

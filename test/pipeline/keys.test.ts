@@ -133,7 +133,7 @@ test('in a private join no value crosses, and a missing key looks like any other
     ['blinded', 32],
     ['evaluated', 32],
   ] as const) {
-    const ids = (await entriesOf(log, topics.exchange(topic))).flatMap(({ value }) => [
+    const ids = (await entriesOf(log, topics.exchange(topic, 'leader'))).flatMap(({ value }) => [
       ...KeyBatch.decode(value).keys.ids,
     ]);
     const parts = ids.flatMap((id) => [id.toString('hex', 0, width), id.toString('hex', width)]);

@@ -108,7 +108,10 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     await eventually(async () => {
       for (const party of [pair.leader, pair.follower])
         expect(await party.summary()).toMatchObject({ state: 'Processing' });
-      const hellos = await entriesOf(pair.jobs.leader.log, pair.jobs.leader.topics.exchange('follower-status'));
+      const hellos = await entriesOf(
+        pair.jobs.leader.log,
+        pair.jobs.leader.topics.exchange('follower-status', 'leader'),
+      );
       expect(hellos.some(({ key }) => String(key).startsWith('progress'))).toBe(true);
     });
     await expect(removeJob(pair.jobs.leader, { files: false })).rejects.toMatchObject({ code: 'ILLEGAL_MOVE' });

@@ -13,16 +13,16 @@ async function against(role, hello = {}) {
   const job = pair.jobs[role];
   await pair.add(real, [0, 1, 2]);
   await job.create();
-  await job.exchange.createTopics(job.topics.allExchange(job.shape));
-  await job.link.say(0, 'hello', { hello: { protocols: [1], settings: agreedTerms(job.settings), ...hello } });
+  await job.links[0].log.createTopics(job.topics.allExchange(job.shape, 'leader'));
+  await job.links[0].say(0, 'hello', { hello: { protocols: [1], settings: agreedTerms(job.settings), ...hello } });
   const ending = pair.work(real).catch((error) => error);
   const send = (topic, ...values) =>
-    job.exchange.append(
-      job.exchangeAt(topic),
+    job.links[0].log.append(
+      job.links[0].at(topic),
       values.map((value) => ({ key: Buffer.from('k'), value })),
     );
   const progress = async () => {
-    const statuses = await entriesOf(job.exchange, job.topics.exchange(`${real}-status`));
+    const statuses = await entriesOf(job.links[0].log, job.topics.exchange(`${real}-status`, 'leader'));
     return statuses.map(({ value }) => Status.decode(value).progress).findLast(Boolean);
   };
   return { ...pair, ending, send, progress };
@@ -91,7 +91,9 @@ describe('a leader', () => {
   const sending = async (change) => {
     const played = await against('follower');
     await eventually(async () =>
-      expect(await entriesOf(played.jobs.leader.log, played.jobs.leader.topics.exchange('ids'))).not.toEqual([]),
+      expect(await entriesOf(played.jobs.leader.log, played.jobs.leader.topics.exchange('ids', 'leader'))).not.toEqual(
+        [],
+      ),
     );
     await played.send('metas', decision(change));
     return played;
@@ -134,6 +136,6 @@ describe('the handshake', () => {
     const { message } = await ending;
     expect(message).toMatch(/join.private is false for the leader and true for the follower/);
     expect(message).not.toMatch(/\p{Cc}/u);
-    expect(await entriesOf(jobs.leader.log, jobs.leader.topics.exchange('ids'))).toEqual([]);
+    expect(await entriesOf(jobs.leader.log, jobs.leader.topics.exchange('ids', 'leader'))).toEqual([]);
   });
 });

@@ -48,7 +48,7 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     expect(telltales.filter((telltale) => crossed.includes(telltale))).toEqual([]);
 
     const { log, topics } = pair.jobs.leader;
-    const checksums = (await entriesOf(log, topics.exchange('metas'))).map(
+    const checksums = (await entriesOf(log, topics.exchange('metas', 'leader'))).map(
       ({ value }) => Decision.decode(value).block?.idsChecksum,
     );
     for (const { meta } of await collect(pair.follower.blocks())) {
@@ -124,11 +124,11 @@ test.each([
   const pair = await privatePair();
   const job = pair.jobs.follower;
   await job.create();
-  await job.exchange.createTopics(job.topics.allExchange(job.shape));
-  await job.link.say(0, 'hello', { hello: { protocols: [1], settings: agreedTerms(job.settings) } });
+  await job.links[0].log.createTopics(job.topics.allExchange(job.shape, 'leader'));
+  await job.links[0].say(0, 'hello', { hello: { protocols: [1], settings: agreedTerms(job.settings) } });
   const keys = { ids: ByteColumn.of([element]), times: new BigInt64Array(1) };
   const value = KeyBatch.encode({ sequence: 0, last: false, firstRow: 0, keys, span: null });
-  await job.exchange.append(job.exchangeAt('blinded'), [{ key: null, value }]);
+  await job.links[0].log.append(job.links[0].at('blinded'), [{ key: null, value }]);
   expect(await pair.attempt('run', '--role', 'leader')).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(reason),

@@ -84,7 +84,7 @@ test('the topics for other clients keep their names and messages, and a change t
   const shape = { partitions: 2, isPrivate: true };
   const topics = ROLES.flatMap((role) => {
     const names = new Topics({ namespace: 'NAMESPACE', name: 'NAME', job: 'JOB' }, role);
-    return [...names.allHome(shape), ...names.allExchange(shape, role)].map(({ name }) => name);
+    return [...names.allHome(shape), ...names.allExchange(shape, 'leader', role)].map(({ name }) => name);
   });
   const fieldsIn = (node) => [
     ...(node.fieldsArray ?? []).map(

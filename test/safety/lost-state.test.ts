@@ -91,8 +91,11 @@ describe.each(LOGS)('on $log', ({ keys }) => {
 
   test('every exchange topic can be deleted under a running job, and under a stopped one', async () => {
     const pair = await halfway(keys);
-    const { exchange, topics, shape } = pair.jobs.leader;
-    const removeAll = () => exchange.removeTopics(topics.allExchange(shape).map(({ name }) => name));
+    const {
+      links: [link],
+      shape,
+    } = pair.jobs.leader;
+    const removeAll = () => link.log.removeTopics(link.topics(shape).map(({ name }) => name));
     await removeAll();
     for (const role of ROLES) await pair.add(role, range(60, 65));
     await pairsAre(pair, 35);
@@ -162,11 +165,11 @@ test('an output that is removed just as it is claimed is claimed again', async (
 test('an exchange topic that is deleted just before the first hello is made again', async () => {
   const pair = await bothParties();
   const job = pair.jobs.leader;
-  const append = job.exchange.append.bind(job.exchange);
+  const append = job.links[0].log.append.bind(job.links[0].log);
   let isDeleted = false;
-  vi.spyOn(job.exchange, 'append').mockImplementation(async (at, messages) => {
+  vi.spyOn(job.links[0].log, 'append').mockImplementation(async (at, messages) => {
     if (!isDeleted && at.topic.endsWith('-status'))
-      await job.exchange.removeTopics([at.topic]).then(() => (isDeleted = true));
+      await job.links[0].log.removeTopics([at.topic]).then(() => (isDeleted = true));
     return append(at, messages);
   });
   for (const role of ROLES) await pair.add(role, [0]);

@@ -84,11 +84,11 @@ testSeeds("with duplicates: each, an id's nth record joins the other side's nth"
 testSeeds('a join on several keys is a waterfall, in an open job too', keysScenario, 5);
 
 const DAYS = Number(process.env.BLOCKJOIN_SOAK_DAYS ?? 60);
-const [DAILY, HORIZON_DAYS] = [12, 6];
+const [DAILY, HORIZON_DAYS] = [12, 7];
 
 /**
- * Each day has partners that come up to two days late, records without one, and the leader's repeats of ids that were
- * joined three days ago. Some ids that both had a month ago come back, and join again. Now and then a day has nothing.
+ * Each day has partners that come up to two days late, records without one, and the leader's repeats of ids that
+ * first came three days ago. Some ids that both had a month ago come back, and join again. Now and then a day has nothing.
  */
 function soakScenario(random) {
   const days = range(0, DAYS).map(() => byRole((): number[] => []));
@@ -100,7 +100,7 @@ function soakScenario(random) {
       add(day, first, number);
       if (number % 4 === 0 || !add(day + Math.floor(random() ** 2 * 3), second, number)) continue;
       pairs.push(number);
-      if (number % DAILY === 1 && add(day + 4, 'leader', number)) repeats.push(number);
+      if (number % DAILY === 1 && add(day + 3, 'leader', number)) repeats.push(number);
       if (number % DAILY === 2 && add(day + 30, 'leader', number) && add(day + 31, 'follower', number))
         pairs.push(number);
     }
@@ -113,9 +113,9 @@ function soakScenario(random) {
       join: { maxMatchingWindow: 4, reconcileEvery: '12h', reconcileHorizon: `${HORIZON_DAYS}d` },
     },
     days: days.map((day) => byRole((role) => day[role].map((number) => recordOf(role, number)))),
-    async afterDay({ parties, exchange, witness }) {
+    async afterDay({ parties, exchanges, witness }) {
       for (const role of ROLES) assert(witness.pending(role) <= (HORIZON_DAYS + 4) * DAILY, 'verdicts do not come');
-      const logs = [parties.leader.log, parties.follower.log, exchange];
+      const logs = [parties.leader.log, parties.follower.log, ...exchanges.values()];
       sizes.push(logs.reduce((sum, log) => sum + log.bytesIn(/\.(raw|keys|ids|metas|decisions|leftovers)$/), 0));
     },
     check({ rows, counts }) {

@@ -35,7 +35,8 @@ export class Process {
   }
 
   surroundings({ log, exchange, store }) {
-    return { log: this.#log(log), exchange: this.#log(exchange), store: this.#store(store) };
+    const exchanges = new Map(Array.from(exchange, ([leader, each]) => [leader, this.#log(each)]));
+    return { log: this.#log(log), exchange: exchanges, store: this.#store(store) };
   }
 
   #log(log) {

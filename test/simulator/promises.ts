@@ -1,32 +1,36 @@
 import assert from 'node:assert/strict';
-import { byRole, peerOf, ROLES } from '../../src/base/roles.ts';
 import { readBlocks } from '../../src/consume/blocks.ts';
-import { readRange } from '../../src/job/reading.ts';
 import { readAnnouncement } from '../../src/protocol/blocks.ts';
-import { Checkpoint } from '../../src/protocol/checkpoint.ts';
+import { Checkpoint, pairingsOf } from '../../src/protocol/checkpoint.ts';
 import { countsOf, totalsOf } from '../../src/protocol/manifest.ts';
 import { keyCountsOf } from '../../src/reports/status/by-key.ts';
 import { parseBlockId } from '../../src/storage/blocks/names.ts';
 import { entriesOf } from '../support/pipelines.ts';
 import { checkTracking } from './tracking.ts';
 
+const mapValues = (object, make) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, make(value)]));
+
 /** Watches every commit and every file as it appears, and notes what must never be true even for a moment. */
 export class Witness {
   readonly violations: string[] = [];
-  readonly states = byRole((): string[] => []);
+  readonly states;
   /** When the follower's latest round of reconciliation ended. */
   roundMs = 0;
-  readonly #partitions = byRole(() => new Map());
+  readonly #partitions;
 
   constructor(private readonly parties) {
-    const staged = byRole(() => new Set());
-    for (const role of ROLES) {
+    this.states = mapValues(parties, () => []);
+    this.#partitions = mapValues(parties, () => new Map());
+    const staged = mapValues(parties, () => new Set());
+    for (const role of Object.keys(parties)) {
       const { store } = parties[role];
       store.onStage = (path) => staged[role].add(path.replace(/^\.staging\/partition_(\d+)\/\d+\/(\d+)-.*/, '$1 $2'));
       store.onPublish = (path) => {
         const [, stem, partition, index] = /^(data_block\/.*partition_(\d+)\.(\d+))\./.exec(path) ?? [];
         if (!stem) return;
-        this.#require(staged[peerOf(role)].has(`${partition} ${Number(index)}`), `${path} came before the peer's half`);
+        const isStaged = Object.values(staged).every((blocks) => blocks.has(`${partition} ${Number(index)}`));
+        this.#require(isStaged, `${path} came before the peer's half`);
         const hasData = [...store.published.keys()].some((each) => each.startsWith(stem) && each.endsWith('.data'));
         this.#require(path.endsWith('.data') || hasData, `${path} came before its data`);
       };
@@ -56,7 +60,7 @@ export class Witness {
     for (const { at, messages } of writes.toSorted(
       (a, b) => a.at.topic.endsWith('manifests') - b.at.topic.endsWith('manifests'),
     )) {
-      const [role, topic] = at.topic.split('.').slice(-2);
+      const [role, topic] = at.topic.split('.').slice(3);
       const seen = this.#partitions[role].get(at.partition) ?? { blocks: 0, pairs: 0, counts: {} };
       this.#partitions[role].set(at.partition, seen);
       for (const { key, value } of messages) {
@@ -81,7 +85,7 @@ export class Witness {
     this.#require(pending >= 0, 'more records are settled than were read');
     this.#require(checkpoint.dump.pairs === seen.pairs, 'a checkpoint disagrees with the blocks announced');
     for (const name in counts) this.#require(counts[name] >= (seen.counts[name] ?? 0), `${name} went down`);
-    this.roundMs = Math.max(this.roundMs, checkpoint.join.mark?.atMs ?? 0);
+    this.roundMs = Math.max(this.roundMs, Math.min(...pairingsOf(checkpoint).map(({ join }) => join.mark?.atMs ?? 0)));
     Object.assign(seen, { counts, pending, ended: checkpoint.dump.ended });
   }
 
@@ -93,24 +97,22 @@ export class Witness {
 /** Checks what holds for every finished job, and returns what it produced. */
 export async function checkPromises(jobs, witness) {
   assert.deepEqual(witness.violations, []);
-  const [leader, follower] = await Promise.all(ROLES.map((role) => resultOf(jobs[role], witness)));
-  assert.deepEqual(leader.metas, follower.metas);
-  assert.deepEqual(leader.metaFiles, follower.metaFiles);
-  assert.deepEqual(leader.totals, follower.totals);
-  assert.equal(leader.digest, follower.digest);
+  const results = {};
+  for (const [name, job] of Object.entries(jobs)) results[name] = await resultOf(job, witness);
+  const { metas, metaFiles, totals, digest } = results.follower;
+  for (const each of Object.values(results))
+    assert.deepEqual([each.metas, each.metaFiles, each.totals, each.digest], [metas, metaFiles, totals, digest]);
 
   const exchange: Buffer[] = [];
-  const { exchange: log, created } = jobs.leader;
-  for (const topic of await log.listTopics()) {
-    for (let partition = 0; partition < created.partitions; partition++) {
-      for await (const { key, value } of readRange(log, { topic, partition })) exchange.push(key ?? Buffer.of(), value);
-    }
+  for (const { log } of jobs.follower.links) {
+    for (const topic of await log.listTopics())
+      for (const { key, value } of await entriesOf(log, topic)) exchange.push(key ?? Buffer.of(), value);
   }
   assert(!Buffer.concat(exchange).includes('-secret-'), 'a feature has crossed');
 
-  const { metas, totals, digest } = leader;
-  const each = (name) => ({ leader: leader[name], follower: follower[name] });
-  const { pairsByKey } = keyCountsOf(jobs.leader, await jobs.leader.checkpoints());
+  const each = (name) => mapValues(results, (result) => result[name]);
+  const [leader] = Object.values(jobs);
+  const { pairsByKey } = keyCountsOf(leader, await leader.checkpoints());
   return {
     metas,
     totals,
@@ -125,7 +127,7 @@ export async function checkPromises(jobs, witness) {
 async function resultOf(job, witness) {
   await job.load();
   assert.equal(job.state, 'Finished');
-  assert.deepEqual(witness.states[job.role], ['Init', 'Processing', 'Ready', 'Finished']);
+  assert.deepEqual(witness.states[job.partyName], ['Init', 'Processing', 'Ready', 'Finished']);
   assert.deepEqual(job.store.conflicts, []);
 
   const [metas, rows]: any[][] = [[], []];

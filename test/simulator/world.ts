@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { BlockjoinError, hasCode } from '../../src/base/errors.ts';
 import { WORKER_MEMORY } from '../../src/base/limits.ts';
-import { byRole, ROLES } from '../../src/base/roles.ts';
 import { sleep } from '../../src/base/waiting.ts';
 import { definePipeline } from '../../src/config/pipeline.ts';
 import { Producer } from '../../src/ingest/producer.ts';
@@ -43,10 +42,10 @@ const MOST_FAULTS = 40;
 const INPUT = { topic: 'input', partition: 0 };
 
 /**
- * Runs both parties' real producers and workers through faults drawn from `seed`, and checks the promises.
+ * Runs every party's real producers and workers through faults drawn from `seed`, and checks the promises.
  *
  * `scenario(random)` returns:
- * - `spec`: keys of the pipeline;
+ * - `spec`: keys of the pipeline. Each of its `leaders` has an exchange of its own;
  * - `records`: for each role, the objects to produce, in order, with a Buffer for a record that is to be rejected;
  * - `check({ rows, metas, counts, totals, exchange, jobs })`: holds the result against a naive join;
  * - `pairsBeforeFinish`, optionally: how many pairs must appear while the job is still open;
@@ -74,7 +73,8 @@ class World {
   readonly random;
   readonly plan;
   readonly pipeline;
-  readonly exchange;
+  readonly names;
+  readonly exchanges;
   readonly parties;
   readonly witness;
   /** The faults that have struck, in order. */
@@ -94,18 +94,26 @@ class World {
     private readonly skip,
   ) {
     const newLog = (name) => (seed % 20 === 7 ? inParts(new MemoryLog(name)) : new MemoryLog(name));
-    this.exchange = newLog('exchange');
-    this.parties = byRole((role) => ({ log: newLog(role), exchange: this.exchange, store: new MemoryStore() }));
-    this.witness = new Witness(this.parties);
     this.random = seeded(seed);
     this.plan = scenario(this.random);
+    const { leaders } = this.plan.spec;
+    const leaderNames = Object.keys(leaders ?? { leader: {} });
+    this.names = [...leaderNames, 'follower'];
+    this.exchanges = new Map(leaderNames.map((name) => [name, newLog(`${name}'s exchange`)]));
+    this.parties = this.#byParty((name) => ({ log: newLog(name), exchange: this.exchanges, store: new MemoryStore() }));
+    this.witness = new Witness(this.parties);
     const sourceTopic = this.plan.hasSourceTopic ? INPUT.topic : undefined;
-    const parties = byRole((role) => ({ messageFormat: 'json', sourceTopic, ...this.plan.spec[role] }));
+    const { follower, ...sections } = this.#byParty((name) => ({
+      messageFormat: 'json',
+      sourceTopic,
+      ...(leaders?.[name] ?? this.plan.spec[name]),
+    }));
     this.pipeline = definePipeline({
       name: 'simulated',
       kafka: { brokers: ['simulated:1'] },
       ...this.plan.spec,
-      ...parties,
+      ...(leaders ? { leaders: sections } : sections),
+      follower,
     });
     this.#weights = Object.fromEntries(Object.keys(ODDS).map((fault) => [fault, [0, 1, 1, 3][this.#below(4)]]));
   }
@@ -126,12 +134,12 @@ class World {
   }
 
   async run() {
-    const workers = ROLES.flatMap((role) => range(0, 1 + this.#below(2)).map(() => this.#work(role)));
+    const workers = this.names.flatMap((role) => range(0, 1 + this.#below(2)).map(() => this.#work(role)));
     const producers = this.#input();
     try {
       void this.#weather();
       await Promise.all([...workers, this.#finish(producers)]);
-      const jobs = byRole((role) => new Job(this.pipeline, { role }, this.parties[role]));
+      const jobs = this.#byParty((role) => new Job(this.pipeline, { role }, this.parties[role]));
       // A reject that is replayed leaves the counts of its partition.
       const isExcused = (violation) => this.plan.produce && /^(read|rejected) went down/.test(violation);
       const violations = this.witness.violations.filter((each) => !isExcused(each));
@@ -187,14 +195,14 @@ class World {
   async #input() {
     const { records, days, absence } = this.plan;
     const partitions = this.plan.hasSourceTopic ? 3 : 1;
-    for (const role of ROLES) await this.parties[role].log.createTopics([{ name: INPUT.topic, partitions }]);
+    for (const role of this.names) await this.parties[role].log.createTopics([{ name: INPUT.topic, partitions }]);
     if (absence) {
-      while (ROLES.some((role) => !this.witness.states[role].includes('Processing'))) await sleep(250);
+      while (this.names.some((role) => !this.witness.states[role].includes('Processing'))) await sleep(250);
       this.#absent = absence.role;
       for (const process of this.#processes) if (process.worksFor === absence.role) process.kill();
     }
     for (const day of days ?? [records]) {
-      await Promise.all(ROLES.map((role) => (day ? this.#produce(role, day[role]) : this.#leaveInput(role))));
+      await Promise.all(this.names.map((role) => (day ? this.#produce(role, day[role]) : this.#leaveInput(role))));
       if (days) await this.#endDay();
     }
     if (absence) await sleep(absence.ms);
@@ -237,15 +245,15 @@ class World {
 
   async #finish(producers) {
     await producers;
-    while (ROLES.some((role) => this.witness.pairs(role) < (this.plan.pairsBeforeFinish ?? 0))) await sleep(250);
+    while (this.names.some((role) => this.witness.pairs(role) < (this.plan.pairsBeforeFinish ?? 0))) await sleep(250);
     const isSettled = (role) =>
       this.witness.read(role) === this.plan.records[role].length && !this.witness.pending(role);
-    while (this.plan.settlesBeforeFinish && !ROLES.every(isSettled)) await sleep(250);
+    while (this.plan.settlesBeforeFinish && !this.names.every(isSettled)) await sleep(250);
     const finish = async (role) => {
       await sleep(this.random() ** 2 * 3000);
       await this.#supervise(role, finishInput);
     };
-    await Promise.all(ROLES.map(finish));
+    await Promise.all(this.names.map(finish));
   }
 
   /** The faults that come from outside any process. */
@@ -254,32 +262,30 @@ class World {
       await sleep(400);
       if (this.strikes('stop')) [...this.#processes].at(this.#below(this.#processes.size))?.stop();
       if (this.strikes('outage')) {
-        const party = this.parties[ROLES[this.#below(2)]];
+        const party = this.parties[this.#pick(this.names)];
         this.#downUntilMs.set(
-          [this.exchange, party.log, party.store][this.#below(3)],
+          [this.#pickExchange(), party.log, party.store][this.#below(3)],
           Date.now() + this.random() * 6000,
         );
       }
-      if (!ROLES.some((role) => this.witness.states[role].includes('Ready'))) await this.#loseState();
-      const topics = (await this.exchange.listTopics()).filter((topic) => !topic.endsWith('-status'));
+      if (!this.names.some((role) => this.witness.states[role].includes('Ready'))) await this.#loseState();
+      const exchange = this.#pickExchange();
+      const topics = (await exchange.listTopics()).filter((topic) => !topic.endsWith('-status'));
       if (topics.length === 0) continue;
       const at = { topic: topics[this.#below(topics.length)], partition: this.#below(this.pipeline.partitions) };
-      if (this.strikes('wiped exchange')) await this.exchange.trim(at, Infinity);
+      if (this.strikes('wiped exchange')) await exchange.trim(at, Infinity);
       if (this.strikes('junk')) {
-        const [old] = (await this.exchange.read(at, (await this.exchange.bounds(at)).start)).entries;
-        await this.exchange.append(at, [
-          { key: null, value: Buffer.from([255, this.#below(256)]) },
-          ...(old ? [old] : []),
-        ]);
+        const [old] = (await exchange.read(at, (await exchange.bounds(at)).start)).entries;
+        await exchange.append(at, [{ key: null, value: Buffer.from([255, this.#below(256)]) }, ...(old ? [old] : [])]);
       }
     }
   }
 
   async #loseState() {
-    const role = this.#pick(ROLES);
+    const role = this.#pick(this.names);
     const { log, store } = this.parties[role];
-    if (this.strikes('lost exchange topic'))
-      await this.exchange.removeTopics([this.#pick(await this.exchange.listTopics())]);
+    const exchange = this.#pickExchange();
+    if (this.strikes('lost exchange topic')) await exchange.removeTopics([this.#pick(await exchange.listTopics())]);
     // Retention takes what blocks would be written again from. A worker that takes over may seal before it says Ready.
     if (!this.plan.spec.retention && !store.files.has('_SUCCESS') && this.strikes('lost output')) {
       for (const path of this.random() < 0.5 ? await store.list('') : [this.#pick([...store.files.keys()])])
@@ -296,6 +302,15 @@ class World {
     await log.removeTopics([topic.name]);
     // As a broker that creates topics by itself would.
     if (this.random() < 0.5) await log.createTopics([topic]);
+  }
+
+  #byParty(make) {
+    return Object.fromEntries(this.names.map((name) => [name, make(name)]));
+  }
+
+  #pickExchange() {
+    const all = [...this.exchanges.values()];
+    return all.length === 1 ? all[0] : this.#pick(all);
   }
 
   #pick(choices) {

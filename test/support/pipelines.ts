@@ -67,8 +67,10 @@ export async function entriesOf(log, topic) {
 
 /** The bytes of every exchange topic of a job, end to end. */
 export async function exchangeBytes(job) {
-  const topics = (await job.exchange.listTopics()).filter((topic) => topic.startsWith(job.topics.exchange('')));
-  const entries = await Promise.all(topics.map((topic) => entriesOf(job.exchange, topic)));
+  const topics = (await job.links[0].log.listTopics()).filter((topic) =>
+    topic.startsWith(job.topics.exchangePrefix('leader')),
+  );
+  const entries = await Promise.all(topics.map((topic) => entriesOf(job.links[0].log, topic)));
   return Buffer.concat(entries.flat().flatMap(({ key, value }) => [key ?? Buffer.of(), value]));
 }
 

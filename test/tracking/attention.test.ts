@@ -30,6 +30,17 @@ test.each([
   ['one that has ended, with its workers', { state: 'Finished', workers: { desired: 1, available: 0 } }, []],
   ['a short wait for the end', { finalWaits: [{ for: 'follower', since: ago(0) }] }, []],
   ['a long one', { finalWaits: [{ for: 'follower', since: ago(90) }] }, ['Waiting for the follower to finish']],
+  ['a wait for another leader', { isPaused: true }, ['Waiting for another leader']],
+  [
+    'a follower that has met one leader of two',
+    {
+      state: 'Init',
+      createdAt: ago(9),
+      met: ['bank'],
+      partners: ['bank', 'shop'].map((party) => ({ role: 'leader', party })),
+    },
+    ['Waiting for the leader shop'],
+  ],
   ['verdicts and no pair', { pairs: 0, counts: { read: 9, rejected: 0, unmatched: 9 } }, ['No pairs so far']],
   ['too many rejects', { counts: { read: 100, rejected: 12 } }, ['12% rejected']],
   [
@@ -56,7 +67,7 @@ test('a partner is silent only if every worker that listens says so, by its own 
     heartbeatAt: ago(beat),
     heard: heard ? { follower: ago(heard) } : {},
   });
-  const isSilent = (...roster) => partnersOf(HEALTHY, roster)[0].isSilent;
+  const isSilent = (...roster) => partnersOf({ ...HEALTHY, partners: ['follower'] }, roster)[0].isSilent;
   expect(isSilent(worker(1, 30), worker(1, 2, 'Lost'))).toBe(true);
   expect(isSilent(worker(1, 30), worker(1, 2))).toBe(false);
   expect(isSilent(worker(3600, 3605))).toBe(false);

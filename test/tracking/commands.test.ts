@@ -192,7 +192,9 @@ describe('finding a job', () => {
     log.partitionCount = (topic) =>
       topic.includes('.follower.') ? Promise.reject(denied(topic)) : allowed.partitionCount(topic);
     await expect(pickSide(log, { name: 'pay' })).rejects.toMatchObject({ code: 'NOT_FOUND' });
-    await expect(pickSide(log, { name: 'pay', roles: ['follower'] })).rejects.toMatchObject({ code: 'ACCESS_DENIED' });
+    await expect(pickSide(log, { name: 'pay', parties: ['follower'] })).rejects.toMatchObject({
+      code: 'ACCESS_DENIED',
+    });
   });
 
   test('a job that cannot be read is listed as that, and one that is still being made is not listed', async () => {

@@ -1,4 +1,4 @@
-import { peerOf } from '../../base/roles.ts';
+import { partyIn, peerOf, titleOf } from '../../base/roles.ts';
 import { loadPipeline } from '../../config/file.ts';
 import { type Checkup, check as checkSide } from '../../reports/check/check.ts';
 import { withSides } from '../../worker/run.ts';
@@ -13,18 +13,20 @@ export async function check(flags: JobFlags & FormatFlag): Promise<void> {
   if (checkups.some(({ ok }) => !ok)) process.exitCode = 1;
 }
 
-function checkupLines({ role, ok, trials, agreed, partnerLearns }: Checkup): string[] {
-  const peer = peerOf(role);
-  const hasMet = trials.some(({ name, result }) => name === 'handshake' && result === 'ok');
-  const settings = ['', `The ${peer} must have these settings alike:`, ...indented(table(Object.entries(agreed)))];
+function checkupLines(checkup: Checkup): string[] {
+  const { role, ok, trials, agreed, partnerLearns } = checkup;
+  const handshakes = trials.filter(({ name }) => name.endsWith('handshake'));
+  const [own, peer] = [titleOf(partyIn(checkup)), handshakes.length > 1 ? 'Each leader' : `The ${peerOf(role)}`];
+  const hasMet = handshakes.every(({ result }) => result === 'ok');
+  const settings = ['', `${peer} must have these settings alike:`, ...indented(table(Object.entries(agreed)))];
   return [
-    ok ? `The ${role}'s set-up shows no fault.` : `The ${role}'s set-up has faults.`,
+    ok ? `The ${own}'s set-up shows no fault.` : `The ${own}'s set-up has faults.`,
     ...indented(
       table(trials.map(({ name, result, detail }) => [result === 'failed' ? 'FAILED' : result, name, detail])),
     ),
     ...(hasMet ? [] : settings),
     '',
-    `The ${peer} will learn:`,
+    `${peer} will learn:`,
     ...partnerLearns.map((line) => `- ${line}`),
   ];
 }

@@ -1,3 +1,4 @@
+import { partyIn, titleOf } from '../../base/roles.ts';
 import { type Explanation, explain as explainJob } from '../../reports/explain/explain.ts';
 import { explainRecord } from '../../reports/explain/record.ts';
 import { pickJob } from '../../reports/status/jobs.ts';
@@ -23,13 +24,16 @@ export async function explain(flags: ExplainFlags): Promise<void> {
   });
 }
 
-function explanationLines({ role, job, name, state, findings, distances }: Explanation): string[] {
+function explanationLines(explanation: Explanation): string[] {
+  const { job, name, state, findings, distances, leaders } = explanation;
   const rows = distances
     .filter(({ found, missed }) => found + missed > 0)
     .map(({ upToRows, found, missed }) => [upToRows ? `up to ${grouped(upToRows)}` : 'in order', found, missed]);
   return [
-    `The ${role}'s job ${job} of ${name} is ${state}.`,
+    `The ${titleOf(partyIn(explanation))}'s job ${job} of ${name} is ${state}.`,
     ...findings.map((finding) => `- ${finding}`),
-    ...(rows.length > 1 ? ['', ...table([['records out of order', 'found', 'missed (estimate)'], ...rows])] : []),
+    ...(rows.length > 1 && !leaders
+      ? ['', ...table([['records out of order', 'found', 'missed (estimate)'], ...rows])]
+      : []),
   ];
 }

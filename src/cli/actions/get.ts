@@ -1,8 +1,10 @@
+import { partyIn, titleOf } from '../../base/roles.ts';
 import { ageOf } from '../../reports/status/age.ts';
 import { pickSide } from '../../reports/status/jobs.ts';
+import type { Partner } from '../../reports/status/partners.ts';
 import { joinRateText, phaseText } from '../../reports/status/phrases.ts';
 import { type Instance, type JobStatus, type PartitionStatus, statusOf } from '../../reports/status/status.ts';
-import { grouped } from '../../reports/words.ts';
+import { grouped, percent } from '../../reports/words.ts';
 import { columnLines, fieldLines, indented, listed, type PrintedColumn } from '../columns.ts';
 import type { FormatFlag } from '../flags.ts';
 import { looking, type NamedLookFlags } from '../looking.ts';
@@ -39,6 +41,13 @@ const partitionColumns = ({ state }: JobStatus): PrintedColumn<PartitionStatus>[
   { title: 'COMMITTED', cell: ({ committedAt }) => committedAt && `${ageOf(committedAt)} ago`, wide: true },
 ];
 
+const leaderColumns = ({ counts: { read } }: JobStatus): PrintedColumn<Partner>[] => [
+  { title: 'NAME', cell: partyIn },
+  { title: 'IDS SENT', cell: ({ sent = 0 }) => sent },
+  { title: 'MATCHES', cell: ({ matches = 0 }) => matches },
+  { title: 'SHARE', cell: ({ matches = 0 }) => (read > 0 ? percent(matches / read) : null) },
+];
+
 export function get(flags: NamedLookFlags & FormatFlag): Promise<void> {
   return looking(flags, async ({ log, one }) => {
     const status = await statusOf(await pickSide(log, one));
@@ -54,7 +63,7 @@ function statusLines(status: JobStatus, isWide: boolean): string[] {
       Name: status.name,
       Namespace: status.namespace,
       Job: status.job,
-      Role: status.role,
+      Role: titleOf(partyIn(status)),
       'Party id': isWide ? status.partyId : undefined,
       Version: status.version,
       State: status.state,
@@ -69,12 +78,13 @@ function statusLines(status: JobStatus, isWide: boolean): string[] {
       Id: status.idColumns?.join(', ') ?? null,
       Time: status.timeColumn,
       Heard:
-        partners.flatMap(({ role, heardAt }) => (heardAt ? `${role} ${ageOf(heardAt)} ago` : [])).join(', ') || null,
+        partners.flatMap((each) => (each.heardAt ? `${partyIn(each)} ${ageOf(each.heardAt)} ago` : [])).join(', ') ||
+        null,
       Records: Object.entries<number>({ ...counts })
         .map(([fate, count]) => `${grouped(count)} ${fate}`)
         .join(', '),
       'Join rate': joinRateText(status),
-      Pairs: `${grouped(status.pairs)} (${grouped(status.recovered)} by reconciliation)`,
+      Pairs: grouped(status.pairs) + (status.recovered > 0 ? ` (${grouped(status.recovered)} by reconciliation)` : ''),
       Negatives: status.negatives > 0 ? grouped(status.negatives) : undefined,
       Blocks: grouped(status.blocks),
       'Matched on':
@@ -85,7 +95,8 @@ function statusLines(status: JobStatus, isWide: boolean): string[] {
       Evaluations: status.evaluations === undefined ? undefined : grouped(status.evaluations),
     }),
     ...(advice.length > 0 ? ['', 'Needs attention:', ...indented(advice)] : []),
-    ...breakdownLines(status.role, status.statsBy),
+    ...breakdownLines(partyIn(status), status.statsBy),
+    ...(partners.length > 1 ? ['', 'Leaders:', ...indented(columnLines(partners, leaderColumns(status)))] : []),
     '',
     'Instances:',
     ...indented(instances.length > 0 ? columnLines(instances, INSTANCE_COLUMNS, isWide) : ['No worker has run yet.']),

@@ -2,7 +2,7 @@ import { join as joinPath } from 'node:path';
 import { catchError, EMPTY, exhaustMap, from, interval, type Subscription } from 'rxjs';
 import { joinFiles, outputOf, PIPELINE_FILE, workFolderOf } from '../../api/join-files.ts';
 import { addressIn } from '../../base/paths.ts';
-import { byRole, ROLES, type Role } from '../../base/roles.ts';
+import { type PartyName, partyEntries } from '../../base/roles.ts';
 import { checkRejectShare, type Produced } from '../../ingest/producer.ts';
 import type { Job } from '../../job/job.ts';
 import { POOR_RATE } from '../../reports/explain/causes.ts';
@@ -46,11 +46,11 @@ type JoinFlags = FormatFlag & {
   readonly normalizeIds?: string[];
 } & Readonly<Record<string, unknown>>;
 
-export async function join(inputs: Record<Role, string[]>, flags: JoinFlags): Promise<void> {
+export async function join(inputs: Record<PartyName, string[]>, flags: JoinFlags): Promise<void> {
   tuneEngine();
   const progress = await openProgress();
-  const produced: Partial<Record<Role, Produced>> = {};
-  const recordsOf = (role: Role): number => (produced[role]?.added ?? 0) + (produced[role]?.skipped ?? 0);
+  const produced: Partial<Record<PartyName, Produced>> = {};
+  const recordsOf = (party: PartyName): number => (produced[party]?.added ?? 0) + (produced[party]?.skipped ?? 0);
   let watching: Subscription | undefined;
   const stopProgress = (): void => {
     watching?.unsubscribe();
@@ -60,13 +60,13 @@ export async function join(inputs: Record<Role, string[]>, flags: JoinFlags): Pr
   const order = {
     inputs,
     out: flags.out,
-    spec: specOf(flags),
+    spec: specOf(Object.keys(inputs), flags),
     isNamed: flags.name !== undefined,
     signal: stopSignal('interrupts'),
     logger: openLogger('warn'),
-    onProduced(role: Role, sofar: Produced) {
-      produced[role] = sofar;
-      progress?.show(`Adding the ${role}'s`, recordsOf(role));
+    onProduced(party: PartyName, sofar: Produced) {
+      produced[party] = sofar;
+      progress?.show(`Adding the ${party}'s`, recordsOf(party));
     },
     onJoining(sides: readonly Job[]) {
       if (sides[0].shape.isPrivate) watching = showBlinding(sides, progress);
@@ -75,14 +75,12 @@ export async function join(inputs: Record<Role, string[]>, flags: JoinFlags): Pr
         exhaustMap(() => from(summarize(sides)).pipe(catchError(() => EMPTY))),
       );
       watching = summaries.subscribe((summary) => {
-        const total = (count: (role: Role) => number): number => count('leader') + count('follower');
-        const read = (role: Role): number => (summary[role]?.read ?? 0) - (summary[role]?.rejected ?? 0);
-        const settled = total((role) => read(role) - (summary[role]?.pending ?? 0));
-        progress.show(
-          'Joining',
-          settled,
-          total((role) => Math.max(recordsOf(role), read(role))),
-        );
+        let [settled, total] = [0, 0];
+        for (const [party, { read, rejected, pending }] of partyEntries(summary)) {
+          settled += read - rejected - pending;
+          total += Math.max(recordsOf(party), read - rejected);
+        }
+        progress.show('Joining', settled, total);
       });
     },
   };
@@ -108,27 +106,28 @@ function showBlinding(sides: readonly Job[], progress: Progress | undefined): Su
 
 async function report(
   sides: readonly Job[],
-  produced: Partial<Record<Role, Produced>>,
+  produced: Partial<Record<PartyName, Produced>>,
   flags: JoinFlags,
 ): Promise<Summary> {
   const summary = await summarize(sides);
-  for (const role of ROLES)
-    for (const line of produced[role] ? noticeLines(produced[role]) : []) say(`${role}: ${line}`);
-  const [leader, follower] = ROLES.map((role) => addressIn(flags.out, role));
+  for (const [party, sofar] of Object.entries(produced))
+    for (const line of sofar ? noticeLines(sofar) : []) say(`${party}: ${line}`);
+  const outputs = sides.map(({ partyName }) => addressIn(flags.out, partyName));
   const file = joinPath(workFolderOf(flags.out), PIPELINE_FILE);
   await printReport(summary, flags, () => [
     ...summaryLines(summary),
     '',
-    `The blocks are in ${leader} and ${follower}.`,
+    `The blocks are in ${outputs.slice(0, -1).join(', ')} and ${outputs.at(-1)}.`,
     `To read them: blockjoin consume -f ${file} --role leader --records`,
   ]);
-  const fewest = Math.min(...ROLES.map((role) => summary[role]?.read ?? 0));
+  const counts = partyEntries(summary).map(([, each]) => each);
+  const fewest = Math.min(...counts.map(({ read }) => read));
   if (summary.pairs <= POOR_RATE * fewest) await sayDiagnosis(sides, summary.pairs);
-  for (const side of sides) checkRejectShare(side, summary[side.role]?.rejected ?? 0, summary[side.role]?.read ?? 0);
+  sides.forEach((side, at) => checkRejectShare(side, counts[at].rejected, counts[at].read));
   return summary;
 }
 
-/** The follower's, since it sees the ids of both. The warnings about the inputs have been said already. */
+/** The follower's, since it sees the ids of all. The warnings about the inputs have been said already. */
 async function sayDiagnosis(sides: readonly Job[], pairs: number): Promise<void> {
   for (const side of sides.filter(({ role }) => role === 'follower')) {
     const { findings, causes } = await explain(side, sides);
@@ -140,20 +139,22 @@ async function sayDiagnosis(sides: readonly Job[], pairs: number): Promise<void>
 }
 
 /** The pipeline that the flags stand for. It is checked as any other is. */
-function specOf(flags: JoinFlags): Record<string, unknown> {
+function specOf(parties: readonly PartyName[], flags: JoinFlags): Record<string, unknown> {
   const pick = (keys: readonly string[], valueOf: (key: string) => unknown) =>
     Object.fromEntries(keys.map((key) => [key, valueOf(key)]));
-  const parties = byRole((role) => ({
-    ...pick(PARTY_KEYS, (key) => flags[`${role}${key[0].toUpperCase()}${key.slice(1)}`] ?? flags[key]),
-    output: outputOf(flags.out, role),
-  }));
+  const sectionOf = (party: PartyName) => ({
+    ...pick(PARTY_KEYS, (key) => flags[`${party}${key[0].toUpperCase()}${key.slice(1)}`] ?? flags[key]),
+    output: outputOf(flags.out, party),
+  });
+  const leaders = pick(parties.slice(0, -1), sectionOf);
   return {
     name: flags.name ?? 'joined',
     partitions: flags.partitions ?? 1,
     kafka: flags.brokers && { brokers: flags.brokers },
     join: { ...pick(JOIN_KEYS, (key) => flags[key]), normalizeIds: stepsOf(flags) },
     blocks: flags.blockSize && { size: flags.blockSize },
-    ...parties,
+    ...(parties.length > 2 ? { leaders } : leaders),
+    follower: sectionOf('follower'),
   };
 }
 

@@ -1,3 +1,4 @@
+import { partyIn, titleOf } from '../../base/roles.ts';
 import { ageOf } from '../../reports/status/age.ts';
 import { findSides, throwIfHidden } from '../../reports/status/jobs.ts';
 import { joinRateText } from '../../reports/status/phrases.ts';
@@ -15,7 +16,7 @@ const COLUMNS: PrintedColumn<JobLine>[] = [
   { title: 'NAME', cell: ({ name }) => name },
   { title: 'NAMESPACE', cell: ({ namespace }) => namespace },
   { title: 'JOB', cell: ({ job }) => job },
-  { title: 'ROLE', cell: ({ role }) => role },
+  { title: 'ROLE', cell: partyIn },
   { title: 'STATE', cell: ({ state }) => state },
   { title: 'DESIRED', cell: ifRead(({ workers }) => workers.desired) },
   { title: 'AVAILABLE', cell: ifRead(({ workers }) => workers.available) },
@@ -39,8 +40,8 @@ export function list(flags: NamedLookFlags & FormatFlag): Promise<void> {
       const namespace = many.namespace === undefined ? '' : ` in the namespace ${many.namespace}`;
       say(`This client sees no such job${namespace} at ${log.address}. A job starts with its first produce or run.`);
     }
-    for (const { name, job, role, state, reason } of lines) {
-      if (state === 'Unknown') say(`The ${role}'s job ${job} of ${name} cannot be read. ${reason}`);
+    for (const { name, job, state, reason, ...label } of lines) {
+      if (state === 'Unknown') say(`The ${titleOf(partyIn(label))}'s job ${job} of ${name} cannot be read. ${reason}`);
     }
   });
 }

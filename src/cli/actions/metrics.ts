@@ -1,3 +1,4 @@
+import { partyIn } from '../../base/roles.ts';
 import { pickJob } from '../../reports/status/jobs.ts';
 import { type MetricQuery, type MetricReport, readMetrics } from '../../reports/status/metrics.ts';
 import { PROGRESS_COMPONENT } from '../../tracking/progress.ts';
@@ -8,7 +9,7 @@ import { looking, type NamedLookFlags } from '../looking.ts';
 import { printReport, say } from '../print.ts';
 
 const COLUMNS: PrintedColumn<MetricReport>[] = [
-  { title: 'ROLE', cell: ({ role }) => role },
+  { title: 'ROLE', cell: partyIn },
   { title: 'COMPONENT', cell: ({ component }) => component },
   { title: 'TASK', cell: ({ taskId, taskVersion }) => taskId && `${taskId} (version ${taskVersion})` },
   { title: 'SERIES', cell: ({ metricNamespace, metricName }) => `${metricNamespace}/${metricName}` },
@@ -30,14 +31,14 @@ export function metrics(flags: NamedLookFlags & FormatFlag & MetricQuery): Promi
 }
 
 function seriesLines(series: MetricReport): string[] {
-  const { role, component, taskId, metricNamespace, metricName, meta, points } = series;
+  const { component, taskId, metricNamespace, metricName, meta, points } = series;
   const columns: PrintedColumn<Point>[] = [
     { title: 'AT', cell: (point) => placeOf(series, point) },
     { title: 'VALUE', cell: valueOf },
   ];
   return [
     '',
-    `${metricNamespace}/${metricName} (${[role, component, taskId].filter(Boolean).join(', ')})`,
+    `${metricNamespace}/${metricName} (${[partyIn(series), component, taskId].filter(Boolean).join(', ')})`,
     ...indented([...(Object.keys(meta).length > 0 ? [JSON.stringify(meta)] : []), ...columnLines(points, columns)]),
   ];
 }

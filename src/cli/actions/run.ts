@@ -1,5 +1,6 @@
 import { merge } from 'rxjs';
 import { hasCode } from '../../base/errors.ts';
+import { titleOf } from '../../base/roles.ts';
 import { loadPipeline } from '../../config/file.ts';
 import type { Job } from '../../job/job.ts';
 import { summarize } from '../../reports/status/summary.ts';
@@ -46,7 +47,7 @@ export async function run(flags: RunFlags): Promise<void> {
     await printReport(summary, flags, () => [
       ...summaryLines(summary),
       '',
-      ...sides.map((side) => `The ${side.role}'s blocks are in ${side.store.addressOf()}`),
+      ...sides.map((side) => `The ${titleOf(side.partyName)}'s blocks are in ${side.store.addressOf()}`),
     ]);
     if (shortfall) throw shortfall;
   });

@@ -1,3 +1,4 @@
+import { partyIn, titleOf } from '../../base/roles.ts';
 import { ageOf } from '../../reports/status/age.ts';
 import { pickJob } from '../../reports/status/jobs.ts';
 import { findTask, type TaskDetails } from '../../reports/status/task-details.ts';
@@ -44,7 +45,7 @@ function taskLines({ id, state, spec, execution }: TaskDetails): string[] {
     ...indented(
       fieldLines({
         Job: spec.job,
-        Role: spec.role,
+        Role: titleOf(partyIn(spec)),
         Parent: spec.parent,
         Stage: spec.stage,
         Partition: spec.partition,

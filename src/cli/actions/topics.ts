@@ -1,3 +1,4 @@
+import { partyIn } from '../../base/roles.ts';
 import { loadPipeline } from '../../config/file.ts';
 import { type Acl, type Provision, provisionFor, type TopicPlan } from '../../reports/check/provision.ts';
 import { counted } from '../../reports/words.ts';
@@ -40,7 +41,7 @@ function tableLines({ topics: all, acls }: Provision): string[] {
     `${counted(all.length, 'topic')} with ${counted(partitions, 'partition')}. Each also has ${common.join(' ')}`,
     '',
     ...columnLines(acls, [
-      { title: 'PARTY', cell: ({ role }) => role },
+      { title: 'PARTY', cell: partyIn },
       { title: 'CLUSTER', cell: ({ cluster }) => cluster },
       { title: 'RESOURCE', cell: ({ resource }) => resource },
       { title: 'NAME', cell: ({ name, pattern }) => (pattern === 'prefixed' ? `${name}*` : name) },
@@ -57,6 +58,9 @@ const word = (text: string): string => (/^[\w.,:=@/-]+$/.test(text) ? text : `'$
 const serverOf = ({ brokers }: TopicPlan | Acl): string =>
   `--bootstrap-server ${brokers.length > 0 ? word(brokers.join()) : '"${BROKERS:?}"'} "$@"`;
 
+const principalOf = (party: string): string =>
+  `"\${${party.toUpperCase().replaceAll('-', '_')}_PRINCIPAL:?such as User:${party}}"`;
+
 function commandLines({ topics: all, acls }: Provision): string[] {
   const create = (topic: TopicPlan) => [
     `kafka-topics.sh ${serverOf(topic)} --create --if-not-exists --topic ${word(topic.name)}`,
@@ -65,7 +69,7 @@ function commandLines({ topics: all, acls }: Provision): string[] {
   ];
   const grant = (acl: Acl) => [
     `kafka-acls.sh ${serverOf(acl)} --add --allow-principal`,
-    acl.principal ? word(acl.principal) : `"\${${acl.role.toUpperCase()}_PRINCIPAL:?such as User:${acl.role}}"`,
+    acl.principal ? word(acl.principal) : principalOf(partyIn(acl)),
     `${RESOURCE_FLAGS[acl.resource]} ${word(acl.name)} --resource-pattern-type ${acl.pattern}`,
     ...[...acl.operations, ...acl.further].map((operation) => `--operation ${operation}`),
   ];

@@ -1,3 +1,4 @@
+import { partyIn, titleOf } from '../../base/roles.ts';
 import { loadPipeline } from '../../config/file.ts';
 import { type Verification, verify as verifyOutput } from '../../reports/verify/verify.ts';
 import { counted } from '../../reports/words.ts';
@@ -12,7 +13,7 @@ export async function verify(flags: JobFlags & FormatFlag): Promise<void> {
     const done: Verification[] = [];
     try {
       for (const side of sides) {
-        done.push(await verifyOutput(side, (rows) => progress?.show(`Reading the ${side.role}'s`, rows)));
+        done.push(await verifyOutput(side, (rows) => progress?.show(`Reading the ${titleOf(side.partyName)}'s`, rows)));
       }
     } finally {
       progress?.stop();
@@ -33,8 +34,8 @@ export async function verify(flags: JobFlags & FormatFlag): Promise<void> {
 }
 
 function verificationLines(report: Verification): string[] {
-  const { role, output, finished, blocks, rows, digest, faults, faultCount, notes } = report;
-  const subject = `The ${role}'s output ${output}`;
+  const { output, finished, blocks, rows, digest, faults, faultCount, notes } = report;
+  const subject = `The ${titleOf(partyIn(report))}'s output ${output}`;
   if (digest === null) {
     const more = faultCount > faults.length ? [`… and ${counted(faultCount - faults.length, 'more fault')}.`] : [];
     return [

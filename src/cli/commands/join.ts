@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { ROLES } from '../../base/roles.ts';
+import { BlockjoinError } from '../../base/errors.ts';
+import { MAX_PARTIES } from '../../base/limits.ts';
 import { commaList, formatOption, wholeNumber } from '../flags.ts';
 
 /** The keys of a party's section that are flags too. With a role in front, as in `leader-`, one is for that party. */
@@ -37,12 +38,17 @@ function partyOptions(prefix: string): Option[] {
 export function addJoinCommand(program: Command): void {
   const command = program
     .command('join')
-    .description('align two sets of files, with both parties in this process')
+    .description('align two or more sets of files, with all the parties in this process')
     .argument('<leader>', "the leader's file, folder or glob")
     .argument('<follower>', "the follower's")
+    .argument(
+      '[more...]',
+      "further inputs: the last is then the follower's, and the others are leader, leader2 and so on",
+    )
     .requiredOption('--out <dir>', 'the folder or s3://bucket/prefix where leader/, follower/ and pipeline.yaml go');
   for (const option of partyOptions('')) command.addOption(option);
-  for (const option of ROLES.flatMap((role) => partyOptions(`${role}-`))) command.addOption(option.hideHelp());
+  const parties = partyNames(MAX_PARTIES);
+  for (const option of parties.flatMap((party) => partyOptions(`${party}-`))) command.addOption(option.hideHelp());
   command
     .option('--name <name>', 'what the blocks are named after (default: "joined")')
     .option('--partitions <n>', 'how many partitions (default: 1)', wholeNumber(1))
@@ -64,10 +70,29 @@ export function addJoinCommand(program: Command): void {
     .option('--private', "join without showing either party the other's ids")
     .option('--brokers <host:port,…>', 'run on Kafka, not on the embedded log', commaList)
     .addOption(formatOption())
-    .addHelpText('after', '\nFrom --id to --max-reject-share, each flag also comes as --leader-… and --follower-….')
-    .action(async (leader: string, follower: string) => {
-      await (await import('../actions/join.ts')).join({ leader: [leader], follower: [follower] }, command.opts());
+    .addHelpText(
+      'after',
+      '\nFrom --id to --max-reject-share, each flag also comes for one party: --leader-…, --leader2-…, --follower-….',
+    )
+    .action(async (first: string, second: string, more: string[]) => {
+      const paths = [first, second, ...more];
+      if (paths.length > MAX_PARTIES) {
+        const advice = 'For one party with several files, give a folder, or a glob in quotes.';
+        throw new BlockjoinError('USAGE', `A join has at most ${MAX_PARTIES} parties, not ${paths.length}. ${advice}`);
+      }
+      const inputs = Object.fromEntries(partyNames(paths.length).map((party, at) => [party, [paths[at]]]));
+      const owner = (flag: string): string | undefined => /^leader\d+/.exec(flag)?.[0];
+      const absent = Object.keys(command.opts())
+        .map(owner)
+        .find((party) => party && !(party in inputs));
+      if (absent)
+        throw new BlockjoinError('USAGE', `With ${paths.length} inputs there is no ${absent} to give a flag to.`);
+      await (await import('../actions/join.ts')).join(inputs, command.opts());
     });
+}
+
+function partyNames(count: number): string[] {
+  return ['leader', ...Array.from({ length: count - 2 }, (_, at) => `leader${at + 2}`), 'follower'];
 }
 
 function pairs(form: string): (text: string, earlier?: Record<string, string>) => Record<string, string> {

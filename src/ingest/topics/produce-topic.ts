@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { distinct, exhaustMap, filter, mergeMap, type Observable, range, timer } from 'rxjs';
 import { BlockjoinError } from '../../base/errors.ts';
+import { titleOf } from '../../base/roles.ts';
 import type { Job } from '../../job/job.ts';
 import { endsOf } from '../../job/reading.ts';
 import { aborted } from '../../operators/aborted.ts';
@@ -41,7 +42,7 @@ export async function produceTopic(producer: Producer, topic: string, reading: T
   if (!(period.sinceMs < period.untilMs)) refuse('--since must be a time before --until.');
   if (follow && (until ?? asTable)) refuse('A topic that is read until a time, or as a table, cannot be followed.');
   if (isSource && (follow || since || until))
-    refuse(`${topic} is the ${job.role}'s sourceTopic, all of which its workers take.`);
+    refuse(`${topic} is the ${titleOf(job.partyName)}'s sourceTopic, all of which its workers take.`);
   if (suffixOf(period) && !options.dryRun) await job.ledger.need('topicPeriods');
 
   const part = { topic, period, skipLost };

@@ -5,7 +5,7 @@ import type { Joiner, Outcome, Supply, UnmatchedReason } from '../joiner.ts';
 import { NO_ROW, TOO_MANY } from '../structures/recent-rows.ts';
 import { Alignment, alignmentState } from './alignment.ts';
 import { sampleWeight } from './id-sample.ts';
-import type { LeftoverHashes } from './leftover-hashes.ts';
+import type { LeftoverHashes, StrictOrder } from './leftover-hashes.ts';
 import { type Measurements, measurements } from './measurements.ts';
 import { Meter } from './meter.ts';
 import type { WindowOptions } from './options.ts';
@@ -32,14 +32,13 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
   readonly #alignment: Alignment;
   readonly #pacer: Pacer;
   readonly #meter: Meter;
-
   readonly #leftovers: LeftoverHashes | undefined;
+  readonly #repeatsJoin: boolean;
 
-  /** @param leftovers With these, an id's nth row joins the other side's nth. The joiner adds what it gives up on. */
-  constructor(options: WindowOptions, snapshot?: WindowSnapshot, leftovers?: LeftoverHashes) {
-    this.#leftovers = leftovers;
+  constructor(options: WindowOptions, snapshot?: WindowSnapshot, order?: StrictOrder) {
+    [this.#leftovers, this.#repeatsJoin] = [order?.leftovers, order?.repeatsJoin ?? false];
     this.#options = options;
-    this.#sides = byRole((role) => new Side(role, options, snapshot?.[role], leftovers));
+    this.#sides = byRole((role) => new Side(role, options, snapshot?.[role], order));
     this.#alignment = new Alignment(snapshot?.course);
     this.#pacer = new Pacer(this.#sides, this.#alignment);
     this.#meter = new Meter(snapshot?.measurements);
@@ -158,12 +157,12 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
     const partner = other.partnerOfNext(side, hash);
     // An earlier row of this id may have left the window, and it is first in line. Reconciliation will put them in order.
     if (partner === TOO_MANY || this.#leftovers?.mayHave(hash)) {
-      if (partner === NO_ROW) this.#checkMissed(side, other, hash, partner);
+      if (partner !== TOO_MANY && !other.holds(partner)) this.#checkMissed(side, other, hash, partner);
       side.leave(hash);
       return;
     }
     if (!other.holds(partner)) {
-      if (!this.#leftovers) this.#checkMissed(side, other, hash, partner);
+      if (!this.#repeatsJoin) this.#checkMissed(side, other, hash, partner);
       side.hold(hash);
       return;
     }

@@ -30,3 +30,11 @@ export class LeftoverHashes {
     this.#added = 0;
   }
 }
+
+/** Where no row may overtake an earlier one of its id that has left the window. */
+export interface StrictOrder {
+  /** The joiner adds what it gives up on. */
+  readonly leftovers: LeftoverHashes;
+  /** An id's nth row joins the other side's nth. Otherwise only the first joins. */
+  readonly repeatsJoin: boolean;
+}

@@ -5,7 +5,7 @@ import { NO_ROW, RecentRows } from '../structures/recent-rows.ts';
 import { RowBuffer } from '../structures/row-buffer.ts';
 import { Clock } from './clock.ts';
 import { IdSample, type Place } from './id-sample.ts';
-import type { LeftoverHashes } from './leftover-hashes.ts';
+import type { StrictOrder } from './leftover-hashes.ts';
 import { reachOf, type WindowOptions } from './options.ts';
 import { Patience, patienceState } from './patience.ts';
 
@@ -62,8 +62,7 @@ export class Side {
     readonly role: Role,
     options: WindowOptions,
     state?: SideState,
-    /** Where repeats join too. */
-    private readonly leftovers?: LeftoverHashes,
+    private readonly order?: StrictOrder,
   ) {
     const start = state?.start ?? 0;
     this.#capacity = options.maxMatchingWindow;
@@ -139,7 +138,8 @@ export class Side {
 
   /** The row of this side that has the id of `other`'s next row, held or not; or {@link NO_ROW}. Where repeats join, it is held. */
   partnerOfNext({ rows, position }: Side, hash: number): number {
-    if (this.leftovers) return this.recent.firstInLine(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
+    if (this.order?.repeatsJoin)
+      return this.recent.firstInLine(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
     return this.recent.first(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
   }
 
@@ -153,7 +153,7 @@ export class Side {
 
   nextIsRepeat(hash: number): boolean {
     const { rows, position } = this;
-    return !this.leftovers && this.recent.has(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
+    return !this.order?.repeatsJoin && this.recent.has(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
   }
 
   holds(row: number): boolean {
@@ -185,7 +185,7 @@ export class Side {
   /** Reads the next row, and makes it a leftover at once. */
   leave(hash: number): void {
     this.decided.leftovers.push(this.position);
-    this.leftovers?.add(hash);
+    this.order?.leftovers.add(hash);
     this.skip(hash);
   }
 
@@ -211,7 +211,7 @@ export class Side {
 
   giveUp(row: number): void {
     this.decided.leftovers.push(row);
-    this.leftovers?.add(this.rows.hash(row));
+    this.order?.leftovers.add(this.rows.hash(row));
     this.#letGo(row);
   }
 

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { BlockjoinError, hasCode } from '../../base/errors.ts';
-import type { Role } from '../../base/roles.ts';
+import { labelOf, type PartyLabel } from '../../base/roles.ts';
 import { agreedTerms, type Terms } from '../../config/terms.ts';
+import type { ExchangeLink } from '../../job/exchange-link.ts';
 import type { Job } from '../../job/job.ts';
 import { throwIfFailed } from '../../job/moves.ts';
 import { holderOfOutput, outputTakenFrom } from '../../job/output.ts';
@@ -14,7 +15,7 @@ import type { Log } from '../../storage/log/log.ts';
 import type { LogAddress } from '../../storage/log/open.ts';
 import { checkRights, checkSettings, checkTopics, type Finding, identityOf } from './cluster.ts';
 import { disclosuresOf } from './disclosures.ts';
-import { exchangeNeeds, homeNeeds, type Needs } from './needs.ts';
+import { exchangeAddress, exchangeNeeds, homeNeeds, type Needs } from './needs.ts';
 
 export interface Trial {
   readonly name: string;
@@ -23,8 +24,7 @@ export interface Trial {
   readonly detail: string;
 }
 
-export interface Checkup {
-  readonly role: Role;
+export interface Checkup extends PartyLabel {
   /** No trial has failed. */
   readonly ok: boolean;
   readonly trials: Trial[];
@@ -38,26 +38,38 @@ export interface Checkup {
  * and joins no group. So it is safe beside running workers, and any setting can still be changed afterwards.
  */
 export async function check(job: Job): Promise<Checkup> {
-  const { home, exchange = home } = job.settings;
-  const [own, shared] = await Promise.all([
-    tryCluster('log', job.log, home, homeNeeds(job)),
-    tryCluster('exchange', job.exchange, exchange, exchangeNeeds(job)),
+  const nameFor = (trial: string, { leader }: ExchangeLink): string =>
+    job.links.length > 1 ? `${leader} ${trial}` : trial;
+  const [own, ...shared] = await Promise.all([
+    tryCluster('log', job.log, job.settings.home, homeNeeds(job)),
+    ...job.links.map((link) =>
+      tryCluster(nameFor('exchange', link), link.log, exchangeAddress(job, link), exchangeNeeds(job, link)),
+    ),
   ]);
+  const isUp = ([connection]: Trial[]): boolean => connection.result === 'ok';
   // The rest compares things with this party's ledger.
-  const [isHomeUp, isExchangeUp] = [own, shared].map(([connection]) => connection.result === 'ok');
-  const settings = await attempt('job', () => checkJob(job), isHomeUp);
+  const settings = await attempt('job', () => checkJob(job), isUp(own));
   const isKnown = settings.result === 'ok' || job.ledger.facts.created !== undefined;
+  const partners = job.links.map(async (link, at) => [
+    ...shared[at],
+    await attempt(nameFor('handshake', link), () => checkHandshake(job, link), isKnown && isUp(shared[at])),
+  ]);
   const trials = [
     ...own,
     settings,
-    ...shared,
-    await attempt('handshake', () => checkHandshake(job), isKnown && isExchangeUp),
+    ...(await Promise.all(partners)).flat(),
     ...(job.role === 'leader' && job.shape.isPrivate ? [await attempt('key', async () => checkKey(job))] : []),
     ...(job.shape.isPrivate ? [await attempt('cryptography', async () => describeCryptography())] : []),
     await attempt('output', () => checkOutput(job, isKnown)),
   ];
   const ok = trials.every(({ result }) => result !== 'failed');
-  return { role: job.role, ok, trials, agreed: agreedTerms(job.settings), partnerLearns: disclosuresOf(job) };
+  return {
+    ...labelOf(job.partyName),
+    ok,
+    trials,
+    agreed: agreedTerms(job.settings),
+    partnerLearns: disclosuresOf(job),
+  };
 }
 
 async function attempt(name: string, trial: () => Promise<Finding>, isPossible = true): Promise<Trial> {
@@ -94,17 +106,17 @@ async function checkJob(job: Job): Promise<Finding> {
 }
 
 /** Holds what the partner has said to the rules of the real handshake. Answering would tie it to this side. */
-async function checkHandshake(job: Job): Promise<Finding> {
-  const ports = { link: job.link, terms: agreedTerms(job.settings) };
+async function checkHandshake(job: Job, link: ExchangeLink): Promise<Finding> {
+  const ports = { link, terms: agreedTerms(job.settings) };
   let heard: ReturnType<typeof checkPeer>;
   try {
-    for await (const status of job.link.heard(0)) heard = checkPeer(ports, status, heard?.peerInstance) ?? heard;
+    for await (const status of link.heard(0)) heard = checkPeer(ports, status, heard?.peerInstance) ?? heard;
   } catch (error) {
     if (!hasCode(error, 'NOT_FOUND')) throw error;
   }
-  if (heard) return `The ${job.peer} has the same settings, and speaks protocol ${heard.protocol}.`;
+  if (heard) return `The ${link.titles.peer} has the same settings, and speaks protocol ${heard.protocol}.`;
   return {
-    untried: `No worker of the ${job.peer} has started on this job. Until one does, compare the settings by eye.`,
+    untried: `No worker of the ${link.titles.peer} has started on this job. Until one does, compare the settings by eye.`,
   };
 }
 

@@ -54,7 +54,18 @@ function fromPrivateLeader(job: Job): string[] {
   ];
 }
 
-function fromFollower({ shape: { isPrivate }, settings: { join } }: Job): string[] {
+function fromFollower(job: Job): string[] {
+  const counts = 'How many records there are, and of each its partition, its place in the order and when it is added.';
+  return [...(job.shape.leaders ? OF_COMMON_IDS : ofPairs(job)), ...(job.shape.isPrivate ? [counts] : [])];
+}
+
+const OF_COMMON_IDS = [
+  "Which of its own ids every party has, in the follower's order, and when each is published.",
+  'That there are other leaders, and while the job waits for one. Not which party lacks an id.',
+  "Another leader's name and its reason, if that one fails the job.",
+];
+
+function ofPairs({ settings: { join } }: Job): string[] {
   return [
     join.on
       ? "Which of the leader's records match one of the follower's under join.on, and so what such a record has in those columns."
@@ -64,9 +75,6 @@ function fromFollower({ shape: { isPrivate }, settings: { join } }: Job): string
       ? ['How many records of each id the follower has, up to as many as the leader has.']
       : []),
     'When each pair is found, and whether by the window or by reconciliation, which hints at the order of the records.',
-    ...(isPrivate
-      ? ['How many records there are, and of each its partition, its place in the order and when it is added.']
-      : []),
   ];
 }
 

@@ -1,5 +1,7 @@
+import type { ExchangeLink } from '../../job/exchange-link.ts';
 import type { Job } from '../../job/job.ts';
 import type { Topic } from '../../storage/log/log.ts';
+import type { LogAddress } from '../../storage/log/open.ts';
 
 type TopicRight = 'Read' | 'Write' | 'Delete';
 
@@ -25,11 +27,15 @@ export function homeNeeds({ topics, shape, settings: { retention } }: Job): Need
   };
 }
 
-export function exchangeNeeds({ topics, role, peer, shape, settings: { retention } }: Job): Needs {
-  const written: Needs['topics'] = topics.allExchange(shape, role).map((topic) => ({
+export function exchangeNeeds({ role, peer, shape, settings: { retention } }: Job, link: ExchangeLink): Needs {
+  const written: Needs['topics'] = link.topics(shape, role).map((topic) => ({
     ...topic,
     rights: retention && !topic.compacted ? ['Read', 'Write', 'Delete'] : ['Write'],
   }));
-  const read: Needs['topics'] = topics.allExchange(shape, peer).map((topic) => ({ ...topic, rights: ['Read'] }));
+  const read: Needs['topics'] = link.topics(shape, peer).map((topic) => ({ ...topic, rights: ['Read'] }));
   return { topics: [...written, ...read], areCopies: true };
+}
+
+export function exchangeAddress({ settings }: Job, { leader }: ExchangeLink): LogAddress {
+  return settings.exchanges.get(leader) ?? settings.home;
 }

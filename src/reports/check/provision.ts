@@ -1,11 +1,11 @@
 /* What an administrator has to make and grant for a job. */
 import { hasCode, messageOf } from '../../base/errors.ts';
-import type { Role } from '../../base/roles.ts';
+import { labelOf, type PartyLabel } from '../../base/roles.ts';
 import type { Job } from '../../job/job.ts';
 import type { KafkaSettings } from '../../storage/log/kafka/settings.ts';
 import { bestConfig, replicasFor, type TopicConfig, USUAL_REPLICAS } from '../../storage/log/kafka/topic-plan.ts';
 import type { LogAddress } from '../../storage/log/open.ts';
-import { exchangeNeeds, homeNeeds, type Needs } from './needs.ts';
+import { exchangeAddress, exchangeNeeds, homeNeeds, type Needs } from './needs.ts';
 
 /** `own` is the party's cluster. Where the pipeline names no exchange, it serves as that too. */
 type ClusterName = 'own' | 'exchange';
@@ -20,8 +20,7 @@ export interface TopicPlan {
   readonly config: TopicConfig;
 }
 
-export interface Acl {
-  readonly role: Role;
+export interface Acl extends PartyLabel {
   readonly cluster: ClusterName;
   readonly brokers: readonly string[];
   /** Null unless the login says. */
@@ -43,16 +42,21 @@ export interface Provision {
 
 /** It changes nothing, and asks a cluster only how many brokers it has. */
 export async function provisionFor(sides: readonly Job[]): Promise<Provision> {
-  const { home, exchange = home } = sides[0].settings;
-  const planning = planFor(home);
-  const [own, shared] = await Promise.all([planning, exchange === home ? planning : planFor(exchange)]);
+  // Both ends of an exchange give the same topics.
+  const exchanges = new Map(sides.flatMap((job) => job.links.map((link) => [link.leader, { job, link }] as const)));
+  const wanted = [
+    ...sides.map((job) => ['own', job.settings.home, homeNeeds(job)] as const),
+    ...Array.from(
+      exchanges.values(),
+      ({ job, link }) => ['exchange', exchangeAddress(job, link), exchangeNeeds(job, link)] as const,
+    ),
+  ];
+  const addresses = [...new Set(wanted.map(([, address]) => address))];
+  const plans = await Promise.all(addresses.map(planFor));
   return {
-    topics: [
-      ...sides.flatMap((job) => own.plan('own', homeNeeds(job))),
-      ...shared.plan('exchange', exchangeNeeds(sides[0])),
-    ],
+    topics: wanted.flatMap(([cluster, address, needs]) => plans[addresses.indexOf(address)].plan(cluster, needs)),
     acls: sides.flatMap(aclsOf),
-    warnings: [...new Set([own.warning, shared.warning])].filter((warning) => warning !== undefined),
+    warnings: [...new Set(plans.flatMap(({ warning }) => warning ?? []))],
   };
 }
 
@@ -95,21 +99,36 @@ function aclsOf(job: Job): Acl[] {
       pattern: Acl['pattern'],
       operations: string[],
       further: string[] = [],
-    ): Acl => ({ role, cluster, brokers, principal, resource, name, pattern, operations, further });
+    ): Acl => ({
+      ...labelOf(job.partyName),
+      cluster,
+      brokers,
+      principal,
+      resource,
+      name,
+      pattern,
+      operations,
+      further,
+    });
   };
-  const [own, shared] = [on('own', settings.home), on('exchange', settings.exchange ?? settings.home)];
+  const own = on('own', settings.home);
   return [
     own('Topic', topics.own(''), 'prefixed', ['Create', 'Read', 'Write'], ['Delete', 'DescribeConfigs']),
     ...(job.party.sourceTopic ? [own('Topic', job.party.sourceTopic, 'literal', ['Read'])] : []),
     own('Group', topics.workers, 'literal', ['Read']),
     own('TransactionalId', topics.own(''), 'prefixed', ['Write']),
-    shared('Topic', topics.exchange('ids').slice(0, -'ids'.length), 'prefixed', ['Create'], ['DescribeConfigs']),
-    ...topics
-      .allExchange(shape, role)
-      .map(({ name, compacted }) =>
-        shared('Topic', name, 'literal', ['Write'], compacted ? ['Delete'] : ['Read', 'Delete']),
-      ),
-    ...topics.allExchange(shape, peer).map(({ name }) => shared('Topic', name, 'literal', ['Read'])),
+    ...job.links.flatMap((link) => {
+      const shared = on('exchange', exchangeAddress(job, link));
+      return [
+        shared('Topic', topics.exchangePrefix(link.leader), 'prefixed', ['Create'], ['DescribeConfigs']),
+        ...link
+          .topics(shape, role)
+          .map(({ name, compacted }) =>
+            shared('Topic', name, 'literal', ['Write'], compacted ? ['Delete'] : ['Read', 'Delete']),
+          ),
+        ...link.topics(shape, peer).map(({ name }) => shared('Topic', name, 'literal', ['Read'])),
+      ];
+    }),
   ];
 }
 

@@ -174,6 +174,7 @@ function describeUnseen(job: JobLog, own: Sample<SampledKey>, isPoor: boolean): 
     expression && attribution
       ? describeCells(job.role, own, attribution)
       : describeIds(job.role, own.items.map(idText), idColumnsOf(job));
+  const others = job.role === 'leader' && job.hasSeveralLeaders && 'A record joins only if every party has its id.';
   const why = job.created.isPrivate
     ? `In a private join neither party sees the other's ids, so ask how the ${peerOf(job.role)} writes its own.`
     : job.role === 'leader'
@@ -181,6 +182,7 @@ function describeUnseen(job: JobLog, own: Sample<SampledKey>, isPoor: boolean): 
       : "Retention has deleted the leader's ids.";
   const sentences = [
     'Why records did not match cannot be told from this side.',
+    others,
     looks,
     why,
     isPoor && whatToCheck(job),
@@ -211,10 +213,14 @@ function inPairs<T>({ joined }: DataBlockMeta, column: readonly T[]): T[] {
 }
 
 /** Only while the blocks are all the window's: reconciliation's come in no order, so the ends would say nothing. */
-function describeSpan({ role, partitions }: JobLog, { heads, dump }: Checkpoint, blocks: DataBlockMeta[]): string[] {
+function describeSpan(
+  { role, partitions, hasSeveralLeaders }: JobLog,
+  { heads, dump }: Checkpoint,
+  blocks: DataBlockMeta[],
+): string[] {
   const sorted = blocks.flatMap((meta) => inPairs(meta, meta.indices)).sort((a, b) => a - b);
-  // With negatives, the last pairs need not be in the last block.
-  if (!dump.ended || dump.recovered + dump.negatives > 0 || sorted.length === 0) return [];
+  // With negatives, the last pairs need not be in the last block. With several leaders, a meta has no leader's rows.
+  if (hasSeveralLeaders || !dump.ended || dump.recovered + dump.negatives > 0 || sorted.length === 0) return [];
   const { rows } = role === 'leader' ? heads.keys : heads.ids;
   const [first, last] = [sorted[0] + 1, sorted[sorted.length - 1] + 1];
   if (last - first + 1 >= NARROW_SPAN * rows || dump.pairs < 10) return [];

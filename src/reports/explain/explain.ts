@@ -1,4 +1,4 @@
-import type { Role } from '../../base/roles.ts';
+import { labelOf, type PartyLabel, type PartyName, titleOf } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { loadJoinState } from '../../job/join-state.ts';
 import {
@@ -14,28 +14,22 @@ import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import { type Counts, countsOf, joinRateOf, totalsOf } from '../../protocol/manifest.ts';
 import type { JobState } from '../../protocol/states.ts';
 import { keyCountsOf } from '../status/by-key.ts';
+import { leaderCountsOf } from '../status/partners.ts';
 import { describeWaits, type Wait, waitsOf } from '../status/waits.ts';
 import { counted, grouped, percent } from '../words.ts';
 import { diagnose, rowsIn } from './causes.ts';
 import { joinRulesOf } from './join-rules.ts';
+import { describeLeaders, LeaderView, weakestOf } from './leaders.ts';
 import { describeKeys } from './several-keys.ts';
 import { describeClocks, describeMisses, describeOrder, missedByWindow } from './timing.ts';
 import type { Cause } from './twins.ts';
 
-/** Why one party's join rate is what it is. Only the follower joins, so only it has measured clocks and distances. */
-export interface Explanation {
-  readonly name: string;
-  readonly job: string;
-  readonly role: Role;
-  readonly state: JobState;
-  readonly counts: Counts;
-  /** With several `join.keys`, how many pairs each has made. */
-  readonly pairsByKey?: Record<string, number>;
+/** What there is to say of the join between two parties. Only the follower joins, so only it has clocks and distances. */
+interface Examination {
   /** Plain sentences, the most pressing first. They may quote ids. */
   readonly findings: string[];
   /** Those that the findings name, each with about how many matches its cure would add. */
   readonly causes: Required<Pick<Cause, 'kind' | 'matches' | 'isGuess'>>[];
-  readonly waiting: Wait[];
   readonly clocks: ClockOffset | null;
   /** How far out of order the matches arrive. */
   readonly distances: DistanceBucket[];
@@ -43,6 +37,20 @@ export interface Explanation {
   readonly missed: number;
   /** The window that would hold 99.9% of the matches. */
   readonly windowNeeded: number | null;
+}
+
+/** Why one party's join rate is what it is. Of several leaders, the figures are those of the one with the fewest matches. */
+export interface Explanation extends PartyLabel, Examination {
+  readonly name: string;
+  readonly job: string;
+  readonly state: JobState;
+  readonly counts: Counts;
+  /** With several `join.keys`, how many pairs each has made. */
+  readonly pairsByKey?: Record<string, number>;
+  readonly waiting: Wait[];
+  /** For a follower that has several: its join with each, and the one that holds the rate down, if one does. */
+  readonly leaders?: Record<string, Examination & { readonly matches: number }>;
+  readonly weakest?: string | null;
 }
 
 /** For a report that has more in it than the explanation, and is made again and again. */
@@ -58,54 +66,75 @@ interface Reuse {
  */
 export async function explain(job: JobLog, sides: readonly JobLog[] = [], reuse?: Reuse): Promise<Explanation> {
   if (!reuse) await job.load();
-  const { role, state } = job;
-  const [checkpoints, measured] = await Promise.all([
-    reuse?.checkpoints ?? job.checkpoints(state === 'Finished'),
-    loadMeasurements(job),
-  ]);
+  const { state, id } = job;
+  const checkpoints = reuse?.checkpoints ?? (await job.checkpoints(state === 'Finished'));
   const counts = countsOf(...checkpoints);
+  const waiting = waitsOf(job, checkpoints);
+  const { pairsByKey } = keyCountsOf(job, checkpoints);
+  const sources = { sides, checkpoints, diagnose: reuse?.diagnose ?? diagnose };
+  const examined = await (job.created.leaders ? examineEach(job, sources) : examine(job, job.partners[0], sources));
+  const findings = [
+    describeCounts(titleOf(job.partyName), counts),
+    ...describeKeys(pairsByKey),
+    ...(await describeWaits(job, waiting)),
+    ...examined.findings,
+    ...describeLosses(counts),
+    ...(job.ledger.facts.warnings ?? []),
+  ];
+  const about = { name: id.name, job: id.job, ...labelOf(job.partyName), state, counts };
+  return { ...about, ...(pairsByKey && { pairsByKey }), ...examined, findings, waiting };
+}
+
+type Sources = Reuse & { readonly sides: readonly JobLog[] };
+
+async function examineEach(
+  job: JobLog,
+  sources: Sources,
+): Promise<Examination & Pick<Explanation, 'leaders' | 'weakest'>> {
+  const counted = job.partners.map((leader) => ({
+    leader,
+    matches: leaderCountsOf(leader, sources.checkpoints).matches,
+  }));
+  const all: [PartyName, Examination & { matches: number }][] = [];
+  for (const { leader, matches } of counted.toSorted((a, b) => a.matches - b.matches)) {
+    const view = new LeaderView(job, leader);
+    const checkpoints = sources.checkpoints.map((whole) => view.narrow(whole));
+    all.push([leader, { matches, ...(await examine(view, leader, { ...sources, checkpoints })) }]);
+  }
+  const { matches: _, ...lowest } = all[0][1];
+  const findings = [
+    ...describeLeaders(counted, countsOf(...sources.checkpoints).read),
+    ...all.flatMap(([leader, each]) => each.findings.map((finding) => `With ${leader}: ${finding}`)),
+  ];
+  return { ...lowest, findings, leaders: Object.fromEntries(all), weakest: weakestOf(counted) ?? null };
+}
+
+async function examine(job: JobLog, partner: PartyName, sources: Sources): Promise<Examination> {
+  const { checkpoints, sides } = sources;
+  const measured = await loadMeasurements(job);
   const { recovered } = totalsOf(...checkpoints);
   const { maxMatchingWindow, reconciles } = joinRulesOf(job);
   const isOver = checkpoints.every(({ dump }) => dump.ended);
   const window = maxMatchingWindow === undefined ? undefined : { maxMatchingWindow, reconciles, recovered, isOver };
   const distances = measured ? matchDistances(measured) : [];
   const missed = window ? missedByWindow(window, measured) : 0;
-  const matches = Math.max(counts.joined, missed + distances.reduce((sum, { found }) => sum + found, 0));
-  const waiting = waitsOf(job, checkpoints);
-  const other = role === 'follower' ? sides.find((side) => side.role === 'leader') : undefined;
+  const found = distances.reduce((sum, bucket) => sum + bucket.found, 0);
+  const matches = Math.max(countsOf(...checkpoints).joined, missed + found);
+  const other = job.role === 'follower' ? sides.find(({ partyName }) => partyName === partner) : undefined;
   const leader = (await other?.exists()) ? other : undefined;
-  const diagnosis = await (reuse?.diagnose ?? diagnose)(job, { checkpoints, measured, matches, leader });
-  const causes = diagnosis.causes.map(({ kind, matches, isGuess = false }) => ({ kind, matches, isGuess }));
-
-  const { pairsByKey } = keyCountsOf(job, checkpoints);
-  const findings = [
-    describeCounts(role, counts),
-    ...describeKeys(pairsByKey),
-    ...(await describeWaits(job, waiting)),
-    ...describeLeadersInput(job, checkpoints),
-    ...diagnosis.findings,
-    ...(window ? describeMisses(window, measured) : []),
-    ...(measured ? [...describeOrder(measured), ...describeClocks(measured)] : []),
-    ...describeLosses(counts),
-    ...(job.ledger.facts.warnings ?? []),
-  ];
-  const clocks = (measured && clockOffset(measured)) ?? null;
-  const windowNeeded = (measured && windowToHold(measured)) ?? null;
-  const { name, job: jobName } = job.id;
+  const diagnosis = await sources.diagnose(job, { checkpoints, measured, matches, leader });
   return {
-    name,
-    job: jobName,
-    role,
-    state,
-    counts,
-    ...(pairsByKey && { pairsByKey }),
-    findings,
-    causes,
-    waiting,
-    clocks,
+    findings: [
+      ...describeLeadersInput(job, checkpoints),
+      ...diagnosis.findings,
+      ...(window ? describeMisses(window, measured) : []),
+      ...(measured ? [...describeOrder(measured), ...describeClocks(measured)] : []),
+    ],
+    causes: diagnosis.causes.map(({ kind, matches, isGuess = false }) => ({ kind, matches, isGuess })),
+    clocks: (measured && clockOffset(measured)) ?? null,
     distances,
     missed,
-    windowNeeded,
+    windowNeeded: (measured && windowToHold(measured)) ?? null,
   };
 }
 
@@ -115,7 +144,7 @@ async function loadMeasurements(job: JobLog): Promise<Measurements | undefined> 
   return mergeMeasurements((await Promise.all(each)).filter((measured) => measured !== undefined));
 }
 
-function describeCounts(role: Role, counts: Counts): string {
+function describeCounts(role: string, counts: Counts): string {
   const { read, joined, unmatched, pending } = counts;
   if (read === 0) return `None of the ${role}'s records has been read.`;
   const rest = [

@@ -1,11 +1,11 @@
 import { type ByteColumn, NO_TIME } from '../../base/batch.ts';
 import { BlockjoinError, quote } from '../../base/errors.ts';
-import { peerOf, type Role } from '../../base/roles.ts';
+import { labelOf, type PartyLabel, peerOf, titleOf } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { JournalReader } from '../../job/journal-reader.ts';
 import { readRange } from '../../job/reading.ts';
 import { replayedBefore } from '../../job/replayed.ts';
-import { blockRowsOf, slotsOf } from '../../protocol/block-rows.ts';
+import { metaRowsOf, slotsOf } from '../../protocol/block-rows.ts';
 import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import { DECISIONS, IDS, type Journal, KEYS } from '../../protocol/journals.ts';
 import type { BlockPlan, KeyBatch, UnmatchedReason } from '../../protocol/messages.ts';
@@ -16,6 +16,7 @@ import { blockIdOf } from '../../storage/blocks/names.ts';
 import { partitionOf } from '../../storage/log/partitioner.ts';
 import { grouped } from '../words.ts';
 import { joinRulesOf } from './join-rules.ts';
+import { LeaderView } from './leaders.ts';
 
 /** An id can be repeated without end, and the first few records tell the story. */
 const MAX_RECORDS = 100;
@@ -44,8 +45,7 @@ interface Sighting {
 }
 
 /** What became of the records that one party has with one id. */
-export interface RecordExplanation {
-  readonly role: Role;
+export interface RecordExplanation extends PartyLabel {
   /** As it is joined, after `join.normalizeIds`. */
   readonly id: string;
   readonly records: (Sighting & Verdict)[];
@@ -79,9 +79,9 @@ export async function explainRecord(job: JobLog, given: string): Promise<RecordE
     ...(records.length === MAX_RECORDS ? [`Only the first ${MAX_RECORDS} records with this id are shown.`] : []),
     ...(records.length === 0 ? [await describeAbsence(places[0], id)] : []),
     ...rejects.map(({ origin, reason }) => `A rejected record has this text in it. It is ${origin}: ${reason}.`),
-    ...(isAlone ? await describePartner(places[0], id) : []),
+    ...(isAlone ? await describePartners(places[0], id) : []),
   ];
-  return { role: job.role, id: String(id), records, rejects, findings };
+  return { ...labelOf(job.partyName), id: String(id), records, rejects, findings };
 }
 
 interface Place {
@@ -154,7 +154,7 @@ async function findVerdicts({ job, partition, checkpoint }: Place, rows: Set<num
     /** @param flag 1 for the block's pairs, and 0 for its negatives. */
     const inBlock = (plan: BlockPlan, flag: 0 | 1, at: number): InBlock => ({
       blockId: blockIdOf({ ...plan, name: job.id.name, partition }),
-      blockRow: slotsOf(blockRowsOf(message), flag)[at],
+      blockRow: slotsOf(metaRowsOf(message, 0), flag)[at],
       published: sequence < checkpoint.dump.next,
     });
     const judge = (settled: readonly number[], verdictAt: (at: number) => Verdict): void =>
@@ -187,7 +187,7 @@ async function findRejects(job: JobLog, text: string): Promise<RecordExplanation
 
 function describeRecord(job: JobLog, id: Buffer, record: Sighting & Verdict): string {
   const place = `record ${grouped(record.index)} of partition ${record.partition}`;
-  return `The ${job.role}'s ${quote(String(id))}, ${place}, ${describeVerdict(job, record)}.`;
+  return `The ${titleOf(job.partyName)}'s ${quote(String(id))}, ${place}, ${describeVerdict(job, record)}.`;
 }
 
 function describeVerdict(job: JobLog, verdict: Verdict): string {
@@ -199,7 +199,7 @@ function describeVerdict(job: JobLog, verdict: Verdict): string {
     case 'unmatched': {
       const lack = joinRulesOf(job).maxMatchingWindow === undefined ? 'that qualifies' : 'with this id';
       const why = {
-        absent: `the ${peerOf(job.role)} has no record ${job.ledger.facts.schema?.id.keys ? 'left that shares a key with it' : lack}`,
+        absent: `${job.hasSeveralLeaders ? 'some other party' : `the ${peerOf(job.role)}`} has no record ${job.ledger.facts.schema?.id.keys ? 'left that shares a key with it' : lack}`,
         window: 'no partner came while it was in the window, and join.reconcile is off',
         horizon: 'no partner came within join.reconcileHorizon',
       }[verdict.reason];
@@ -217,16 +217,23 @@ function describeVerdict(job: JobLog, verdict: Verdict): string {
 async function describeAbsence({ job, partition, checkpoint }: Place, id: Buffer): Promise<string> {
   const { start } = await job.log.bounds(job.at('keys', partition));
   return [
-    `The ${job.role} has no record with the id ${quote(String(id))}.`,
+    `The ${titleOf(job.partyName)} has no record with the id ${quote(String(id))}.`,
     ...(checkpoint.heads.keys.ended ? [] : ['A record shows here only once a worker has read it.']),
     ...(start > 0 ? ['Retention has deleted the oldest records.'] : []),
   ].join(' ');
 }
 
 /** Only the follower has the other party's ids, and in a private join not even it. Under `join.on` they differ. */
-async function describePartner(place: Place, id: Buffer): Promise<string[]> {
-  if (place.job.role === 'leader' || place.job.created.isPrivate || joinRulesOf(place.job).expression) return [];
-  const partner = (await findId(place, IDS, id)).at(0);
-  if (partner) return [`The leader has this id, as its record ${grouped(partner.index)}.`];
-  return place.checkpoint.heads.ids.ended ? [] : ['The leader has not sent this id so far.'];
+async function describePartners(place: Place, id: Buffer): Promise<string[]> {
+  const { job, checkpoint } = place;
+  if (job.role === 'leader' || job.created.isPrivate || joinRulesOf(job).expression) return [];
+  const findings = job.partners.map(async (leader) => {
+    const view = job.hasSeveralLeaders && new LeaderView(job, leader);
+    const own = view ? { ...place, job: view, checkpoint: view.narrow(checkpoint) } : place;
+    const partner = (await findId(own, IDS, id)).at(0);
+    if (partner) return [`The ${titleOf(leader)} has this id, as its record ${grouped(partner.index)}.`];
+    if (!own.checkpoint.heads.ids.ended) return [`The ${titleOf(leader)} has not sent this id so far.`];
+    return view ? [`The ${titleOf(leader)} does not have this id.`] : [];
+  });
+  return (await Promise.all(findings)).flat();
 }

@@ -1,4 +1,5 @@
 import { quote } from '../../base/errors.ts';
+import { type PartyName, partyIn, titleOf } from '../../base/roles.ts';
 import { isOver } from '../../protocol/states.ts';
 import { counted, grouped, moment, percent } from '../words.ts';
 import type { JobStatus } from './status.ts';
@@ -13,6 +14,7 @@ export const CONCERN_KINDS = [
   'partner-absent',
   'partner-silent',
   'partner-unfinished',
+  'paused',
   'no-pairs',
   'rejects',
   'few-workers',
@@ -34,6 +36,10 @@ export interface Circumstances {
   readonly maxRejectShare: number | undefined;
   /** Otherwise a partner with nothing to say cannot be told from one that is down. */
   readonly partnersBeat: boolean;
+  /** The follower has said that the job waits for another leader. */
+  readonly isPaused?: boolean;
+  /** Those of several leaders that the follower has met. */
+  readonly met?: readonly PartyName[];
 }
 
 type Status = Omit<JobStatus, 'attention'>;
@@ -53,8 +59,9 @@ export function concernsOf(status: Status, circumstances: Circumstances): Concer
   return [...running, ...aboutPairs(status), ...aboutRejects(status, circumstances)].sort((a, b) => rank(a) - rank(b));
 }
 
-function* aboutWorkers({ role, workers: { available, desired }, instances }: Status): Generator<Concern> {
-  const advice = `Start one with \`blockjoin run --role ${role}\`.`;
+function* aboutWorkers(status: Status): Generator<Concern> {
+  const [{ available, desired }, { instances }] = [status.workers, status];
+  const advice = `Start one with \`blockjoin run --role ${partyIn(status)}\`.`;
   const last = instances.toSorted((a, b) => a.heartbeatAt.localeCompare(b.heartbeatAt)).at(-1);
   if (!last) {
     yield { kind: 'no-worker', summary: 'No worker has run', detail: `Nothing is read without one. ${advice}` };
@@ -73,12 +80,14 @@ function* aboutWorkers({ role, workers: { available, desired }, instances }: Sta
   }
 }
 
-function* aboutPartners(status: Status, { finalWaits, partnersBeat }: Circumstances): Generator<Concern> {
+function* aboutPartners(status: Status, circumstances: Circumstances): Generator<Concern> {
+  const { finalWaits, partnersBeat, isPaused, met = [] } = circumstances;
   // With no worker listening, nothing is known of the others.
   if (status.workers.available === 0) return;
-  for (const { role, heardAt, isSilent } of status.partners) {
-    const wait = finalWaits.find((each) => each.for === role && Date.now() - Date.parse(each.since) > LONG_WAIT_MS);
-    if (status.state === 'Init') {
+  for (const { heardAt, isSilent, ...label } of status.partners) {
+    const [partner, role] = [partyIn(label), titleOf(partyIn(label))];
+    const wait = finalWaits.find((each) => each.for === partner && Date.now() - Date.parse(each.since) > LONG_WAIT_MS);
+    if (status.state === 'Init' && !met.includes(partner)) {
       const advice = `The ${role} needs a running worker with the same namespace, name, job and exchange.`;
       const detail = `The job was made at ${at(status.createdAt)}, and the parties have not met. ${advice}`;
       yield { kind: 'partner-absent', summary: `Waiting for the ${role}`, detail };
@@ -87,8 +96,11 @@ function* aboutPartners(status: Status, { finalWaits, partnersBeat }: Circumstan
       const cause = 'Its workers have stopped, or one of the parties cannot reach the exchange.';
       const doubt = partnersBeat ? '' : ' Or it is only idle: it began on a release that sends no heartbeats.';
       yield { kind: 'partner-silent', summary: `The ${role} is silent`, detail: `${found} ${cause}${doubt}` };
+    } else if (isPaused) {
+      const detail = 'The follower says that another leader is down or has not come. The job goes on once it is back.';
+      yield { kind: 'paused', summary: 'Waiting for another leader', detail };
     } else if (wait) {
-      const found = `The ${status.role}'s input has ended, and the join has waited for the ${role} since ${at(wait.since)}.`;
+      const found = `The ${titleOf(partyIn(status))}'s input has ended, and the join has waited for the ${role} since ${at(wait.since)}.`;
       const detail = `${found} The job ends once the ${role} has run \`blockjoin finish\` and its workers have caught up.`;
       yield { kind: 'partner-unfinished', summary: `Waiting for the ${role} to finish`, detail };
     }
@@ -96,7 +108,8 @@ function* aboutPartners(status: Status, { finalWaits, partnersBeat }: Circumstan
 }
 
 /** Records that are pending may yet find a partner. */
-function* aboutPairs({ state, role, pairs, counts, idColumns }: Status): Generator<Concern> {
+function* aboutPairs(status: Status): Generator<Concern> {
+  const [{ state, pairs, counts, idColumns }, role] = [status, titleOf(partyIn(status))];
   if (pairs > 0 || (state !== 'Finished' && counts.unmatched === 0)) return;
   const ids = idColumns ? ` Its ids come from ${idColumns.map((name) => quote(name)).join(', ')}.` : '';
   const detail =

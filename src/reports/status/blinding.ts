@@ -1,7 +1,7 @@
 /* How far a private join's cryptography has got. It is nearly all of such a job's work. */
 import { catchError, defer, EMPTY, exhaustMap, filter, map, type Observable, scan, timer } from 'rxjs';
 import type { JobLog } from '../../job/job-log.ts';
-import type { Checkpoint } from '../../protocol/checkpoint.ts';
+import { type Checkpoint, pairingsOf } from '../../protocol/checkpoint.ts';
 import { lengthOfTime, percent } from '../words.ts';
 
 /** The time left goes by the pace over about this long. */
@@ -58,9 +58,12 @@ async function stepsOf(sides: readonly JobLog[]): Promise<Steps> {
 
 async function partitionSteps(side: JobLog, partition: number): Promise<Steps> {
   const checkpoint = await side.checkpoint(partition);
-  const { tokens, blinded, evaluated } = checkpoint.heads;
   const rows = await expectedRows(side, partition, checkpoint);
-  if (side.role === 'follower') return { done: blinded.rows + tokens.rows, total: 2 * rows };
+  if (side.role === 'follower') {
+    const steps = pairingsOf(checkpoint).map(({ heads }) => heads.blinded.rows + heads.tokens.rows);
+    return { done: steps.reduce((sum, each) => sum + each), total: 2 * rows * steps.length };
+  }
+  const { tokens, blinded, evaluated } = checkpoint.heads;
   return { done: tokens.rows + evaluated.rows, total: rows + blinded.rows };
 }
 

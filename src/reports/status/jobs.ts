@@ -1,5 +1,5 @@
 import { BlockjoinError, hasCode, quote } from '../../base/errors.ts';
-import { ROLES, type Role } from '../../base/roles.ts';
+import { type PartyName, ROLES, titleOf } from '../../base/roles.ts';
 import { JobLog } from '../../job/job-log.ts';
 import { DEFAULT_JOB, NAME_PATTERN, sideOfLedger } from '../../protocol/topics.ts';
 import type { Log } from '../../storage/log/log.ts';
@@ -13,7 +13,7 @@ export interface JobQuery {
   readonly namespace?: string;
   readonly name?: string;
   readonly job?: string;
-  readonly roles?: readonly Role[];
+  readonly parties?: readonly PartyName[];
 }
 
 /** Each party's side of each job that matches, in order of name. Nothing of them has been read yet. */
@@ -21,8 +21,8 @@ export async function findSides(log: Log, query: JobQuery): Promise<JobLog[]> {
   const sides = (await log.listTopics()).sort().flatMap((topic) => sideOfLedger(topic) ?? []);
   return sides
     .filter(({ id }) => (['namespace', 'name', 'job'] as const).every((key) => (query[key] ?? id[key]) === id[key]))
-    .filter(({ role }) => query.roles?.includes(role) ?? true)
-    .map(({ id, role }) => new JobLog(log, id, role))
+    .filter(({ party }) => query.parties?.includes(party) ?? true)
+    .map(({ id, party }) => new JobLog(log, id, party))
     .sort((a, b) => a.id.name.localeCompare(b.id.name) || a.id.job.localeCompare(b.id.job, 'en', { numeric: true }));
 }
 
@@ -59,11 +59,11 @@ async function candidates(log: Log, query: JobQuery): Promise<JobLog[]> {
  * @throws `ACCESS_DENIED` if that is why nothing matches.
  */
 export async function throwIfHidden(log: Log, query: JobQuery): Promise<void> {
-  const { namespace = DEFAULT_NAMESPACE, name, job = DEFAULT_JOB, roles = ROLES } = query;
+  const { namespace = DEFAULT_NAMESPACE, name, job = DEFAULT_JOB, parties = ROLES } = query;
   if (name === undefined || ![namespace, name, job].every((part) => NAME_PATTERN.test(part))) return;
   const answers = await Promise.all(
-    roles.map((role) =>
-      log.partitionCount(new JobLog(log, { namespace, name, job }, role).at('job').topic).catch((error: unknown) => {
+    parties.map((party) =>
+      log.partitionCount(new JobLog(log, { namespace, name, job }, party).at('job').topic).catch((error: unknown) => {
         if (hasCode(error, 'NOT_FOUND', 'ACCESS_DENIED')) return error;
         throw error;
       }),
@@ -73,9 +73,9 @@ export async function throwIfHidden(log: Log, query: JobQuery): Promise<void> {
   if (answers.every((answer) => hasCode(answer, 'ACCESS_DENIED'))) throw answers[0];
 }
 
-function notFound(log: Log, { namespace, name, job, roles = ROLES }: JobQuery): BlockjoinError {
+function notFound(log: Log, { namespace, name, job, parties = ROLES }: JobQuery): BlockjoinError {
   const wanted = [
-    roles.length === 1 ? `${roles[0]}'s job` : 'job',
+    parties.length === 1 ? `${titleOf(parties[0])}'s job` : 'job',
     job !== undefined && quote(job),
     name !== undefined && `of a pipeline ${quote(name)}`,
     namespace !== undefined && `in the namespace ${quote(namespace)}`,
@@ -91,11 +91,11 @@ const MAX_CANDIDATES = 20;
 
 /** Lists the candidates, each as the arguments that would pick it. */
 function ambiguous(sides: readonly JobLog[]): BlockjoinError {
-  const choices = sides.map(({ id, role }) => [
+  const choices = sides.map(({ id, partyName }) => [
     id.name,
     `--namespace ${id.namespace}`,
     `--job ${id.job}`,
-    `--role ${role}`,
+    `--role ${partyName}`,
   ]);
   const differs = (_: string, at: number): boolean => choices.some((choice) => choice[at] !== choices[0][at]);
   const listed = choices.slice(0, MAX_CANDIDATES).map((choice) => `\`${choice.filter(differs).join(' ')}\``);

@@ -1,5 +1,5 @@
 import { BlockjoinError, quote } from '../../base/errors.ts';
-import type { Role } from '../../base/roles.ts';
+import { labelOf, type PartyLabel } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import type { JsonObject, Source } from '../../protocol/events.ts';
 import { Catalog } from '../../tracking/catalog.ts';
@@ -13,8 +13,7 @@ export interface MetricQuery {
   readonly last?: number;
 }
 
-export interface MetricReport extends Source {
-  readonly role: Role;
+export interface MetricReport extends Source, PartyLabel {
   /** Not `namespace` and `name`, which in other reports are the pipeline's. */
   readonly metricNamespace: string;
   readonly metricName: string;
@@ -39,7 +38,7 @@ async function readSide(job: JobLog, query: MetricQuery): Promise<MetricReport[]
   const reports = byStream(wanted).map(async (stream) => {
     const points = await readPoints(job, stream, query.last);
     return stream.map(({ source, namespace, name, meta }, at) => ({
-      role: job.role,
+      ...labelOf(job.partyName),
       ...source,
       metricNamespace: namespace,
       metricName: name,

@@ -1,8 +1,8 @@
 import { BlockjoinError, hasCode } from '../../base/errors.ts';
-import type { Role } from '../../base/roles.ts';
+import { byRole, labelOf, type PartyLabel, type Role } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { statsOf, type ValueStats } from '../../protocol/breakdowns.ts';
-import type { Checkpoint } from '../../protocol/checkpoint.ts';
+import { type Checkpoint, pairingsOf } from '../../protocol/checkpoint.ts';
 import {
   type Counts,
   countsOf,
@@ -26,8 +26,7 @@ const MAX_GONE_INSTANCES = 20;
 const JOBS_AT_ONCE = 8;
 
 /** One party's side of a job, as `get` prints it. */
-export interface JobStatus extends KeyCounts, JobName, Totals {
-  readonly role: Role;
+export interface JobStatus extends KeyCounts, JobName, PartyLabel, Totals {
   /** This and what else the pipeline file says are null until a worker has run. */
   readonly partyId: string | null;
   /** The release that the newest worker runs, or else the one that made the job. */
@@ -58,7 +57,7 @@ export interface JobStatus extends KeyCounts, JobName, Totals {
 }
 
 /** A worker. */
-export interface Instance extends Omit<RosterLine, 'worker' | 'software' | 'isReplaced' | 'heard'> {
+export interface Instance extends Omit<RosterLine, 'worker' | 'software' | 'isReplaced' | 'heard' | 'paused'> {
   readonly name: string;
   readonly version: string;
   /** Those of its `partitions` that it has taken. It is ready once that is all of them. */
@@ -73,7 +72,7 @@ export interface PartitionStatus extends Manifest, Totals {
   /** How many offsets of the raw topic have yet to be scanned. */
   readonly lag: number;
   readonly counts: Counts;
-  /** The adaptive window's size for each side, which only the follower has. */
+  /** The adaptive window's size for each side, which only the follower has. With several leaders, the widest. */
   readonly window: Record<Role, number> | null;
   readonly committedAt: string | null;
 }
@@ -99,19 +98,19 @@ export async function lookAt(job: JobLog): Promise<Look> {
   const gone = roster.filter(({ status, isReplaced }) => status !== 'Running' && !isReplaced);
   const partitions = await Promise.all(checkpoints.map((each, index) => partitionStatus(job, index, each, running)));
   const { partyId, desiredWorkers, output, maxRejectShare } = view;
-  const { ended, finishing, met, schema } = job.ledger.facts;
+  const { ended, finishing, met, metLeaders = {}, schema } = job.ledger.facts;
   const counts = countsOf(...checkpoints);
   const statsBy = statsOf(...checkpoints);
   const status = {
     name: job.id.name,
     namespace: job.id.namespace,
     job: job.id.job,
-    role: job.role,
+    ...labelOf(job.partyName),
     partyId: typeof partyId === 'string' ? partyId : null,
     version: roster.at(-1)?.software ?? software,
     state: job.state,
     reason: ended?.reason ?? null,
-    partners: partnersOf(job, roster),
+    partners: partnersOf(job, roster, checkpoints),
     idColumns: schema?.id.columns ?? null,
     timeColumn: schema?.time?.column ?? null,
     workers: { desired: typeof desiredWorkers === 'number' ? desiredWorkers : null, available: running.length },
@@ -131,7 +130,9 @@ export async function lookAt(job: JobLog): Promise<Look> {
   const attention = concernsOf(status, {
     finalWaits: finishing ? waitsOf(job, checkpoints) : [],
     maxRejectShare: typeof maxRejectShare === 'number' ? maxRejectShare : undefined,
-    partnersBeat: met?.features?.includes('heartbeats') ?? false,
+    partnersBeat: job.hasSeveralLeaders || (met?.features?.includes('heartbeats') ?? false),
+    isPaused: running.some(({ paused }) => paused),
+    met: Object.keys(metLeaders),
   });
   return { status: { ...status, attention }, checkpoints, roster };
 }
@@ -142,7 +143,8 @@ async function partitionStatus(
   checkpoint: Checkpoint,
   running: readonly RosterLine[],
 ): Promise<PartitionStatus> {
-  const { owner, join, committedMs } = checkpoint;
+  const { owner, committedMs } = checkpoint;
+  const widest = (side: Role): number => Math.max(...pairingsOf(checkpoint).map(({ join }) => join.window[side]));
   return {
     partition,
     ...manifestOf(checkpoint, job.role),
@@ -151,13 +153,13 @@ async function partitionStatus(
     lag: await lagOf(job, partition, checkpoint),
     ...totalsOf(checkpoint),
     counts: countsOf(checkpoint),
-    window: job.role === 'follower' ? join.window : null,
+    window: job.role === 'follower' ? byRole(widest) : null,
     committedAt: committedMs > 0 ? new Date(committedMs).toISOString() : null,
   };
 }
 
 function instanceOf(rosterLine: RosterLine, all: readonly PartitionStatus[]): Instance {
-  const { worker, software, isReplaced: _, heard: __, ...line } = rosterLine;
+  const { worker, software, isReplaced: _, heard: __, paused: ___, ...line } = rosterLine;
   const held = line.partitions.filter((partition) => all.at(partition)?.owner === worker);
   const ready = line.status === 'Running' && held.length === line.partitions.length;
   return { name: worker, version: software, ...line, held, ready };
@@ -172,8 +174,7 @@ function endpointOf(logAddress: string): Pick<JobStatus, 'address' | 'port'> {
 export type JobLine = Omit<JobStatus, 'instances' | 'partitions'> | UnreadableJob;
 
 /** One job that cannot be read does not hide the others. */
-export interface UnreadableJob extends JobName {
-  readonly role: Role;
+export interface UnreadableJob extends JobName, PartyLabel {
   readonly state: 'Unknown';
   readonly reason: string;
 }
@@ -194,6 +195,6 @@ async function lineOf(job: JobLog): Promise<JobLine[]> {
     return [line];
   } catch (error) {
     if (!(error instanceof BlockjoinError) || hasCode(error, 'UNREACHABLE')) throw error;
-    return [{ ...job.id, role: job.role, state: 'Unknown', reason: error.message }];
+    return [{ ...job.id, ...labelOf(job.partyName), state: 'Unknown', reason: error.message }];
   }
 }

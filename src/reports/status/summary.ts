@@ -1,3 +1,4 @@
+import { type ByParty, byParty } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { statsOf, type ValueStats } from '../../protocol/breakdowns.ts';
 import { type Counts, countsOf, type Totals, totalsOf } from '../../protocol/manifest.ts';
@@ -10,33 +11,27 @@ interface PartySummary extends Counts {
 }
 
 /** Where a job stands. It has the counts of the parties whose logs were read: a party never sees the other's. */
-export interface Summary extends Totals, KeyCounts {
+export interface Summary extends Totals, KeyCounts, ByParty<PartySummary> {
   readonly name: string;
   readonly job: string;
   readonly state: JobState;
-  readonly leader?: PartySummary;
-  readonly follower?: PartySummary;
 }
 
-/** @param sides One party's side of a job, or both. Of two, the one that is behind gives the state and the totals. */
+/** @param sides One party's side of a job, or several. The one that is furthest behind gives the state and the totals. */
 export async function summarize(sides: readonly JobLog[]): Promise<Summary> {
   const summaries = await Promise.all(sides.map(summarizeSide));
   const rank = ({ state }: Summary): number => (state === 'Failed' ? -1 : JOB_STATES.indexOf(state));
-  const [behind] = summaries.toSorted((a, b) => rank(a) - rank(b) || a.blocks - b.blocks);
-  return { ...summaries.reduce((all, each) => ({ ...all, ...each })), ...behind };
+  const [behind] = summaries.map(({ whole }) => whole).sort((a, b) => rank(a) - rank(b) || a.blocks - b.blocks);
+  return { ...behind, ...byParty(summaries.map(({ own }, at) => [sides[at].partyName, own] as const)) };
 }
 
-async function summarizeSide(job: JobLog): Promise<Summary> {
+async function summarizeSide(job: JobLog): Promise<{ whole: Summary; own: PartySummary }> {
   await job.load();
-  const { state } = job;
+  const { state, id } = job;
   const checkpoints = await job.checkpoints(state === 'Finished');
   const statsBy = statsOf(...checkpoints);
   return {
-    name: job.id.name,
-    job: job.id.job,
-    state,
-    ...totalsOf(...checkpoints),
-    ...keyCountsOf(job, checkpoints),
-    [job.role]: { ...countsOf(...checkpoints), ...(statsBy && { statsBy }) },
+    whole: { name: id.name, job: id.job, state, ...totalsOf(...checkpoints), ...keyCountsOf(job, checkpoints) },
+    own: { ...countsOf(...checkpoints), ...(statsBy && { statsBy }) },
   };
 }

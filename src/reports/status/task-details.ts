@@ -14,7 +14,7 @@ export interface TaskDetails extends Task {
 
 /** @throws `NOT_FOUND` */
 export async function findTask(sides: readonly JobLog[], id: string): Promise<TaskDetails> {
-  const side = sides.find(({ role }) => id.startsWith(`${role}.`));
+  const side = sides.find(({ partyName }) => id.startsWith(`${partyName}.`));
   const task = side && (await readTasks(side)).find((each) => each.id === id);
   if (side && task) return { ...task, spec: { ...task.spec, blockIds: await blockIdsOf(side, task) } };
   const { name, job } = sides[0].id;

@@ -1,7 +1,7 @@
 import { hasCode, quote } from '../../base/errors.ts';
-import { peerOf, ROLES, type Role } from '../../base/roles.ts';
+import { type PartyName, titleOf } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
-import type { Checkpoint } from '../../protocol/checkpoint.ts';
+import { type Checkpoint, checkpointFor } from '../../protocol/checkpoint.ts';
 import { isOver } from '../../protocol/states.ts';
 import { counted, lengthOfTime, moment } from '../words.ts';
 
@@ -11,7 +11,8 @@ const BRIEF_MS = 2000;
 /* What keeps a job from moving on. */
 
 export interface Wait {
-  readonly for: Role;
+  /** `leader`, `follower` or a leader's name. */
+  readonly for: PartyName;
   /** ISO 8601, for the partition that has waited longest. */
   readonly since: string;
   readonly partitions: readonly number[];
@@ -19,38 +20,44 @@ export interface Wait {
 
 export function waitsOf(job: JobLog, checkpoints: readonly Checkpoint[]): Wait[] {
   if (isOver(job.state)) return [];
-  const waits = checkpoints.map((checkpoint) => waitOf(job, checkpoint));
-  return ROLES.flatMap((role) => {
-    const partitions = job.partitions.filter((partition) => waits[partition]?.for.includes(role));
-    if (partitions.length === 0) return [];
-    const sinceMs = Math.min(...partitions.map((partition) => waits[partition]?.sinceMs ?? Infinity));
-    return { for: role, since: new Date(sinceMs).toISOString(), partitions };
+  const waits = checkpoints.map((checkpoint) => job.partners.flatMap((partner) => waitsWith(job, partner, checkpoint)));
+  const parties = job.role === 'leader' ? [job.partyName, 'follower'] : [...job.partners, 'follower'];
+  return parties.flatMap((party) => {
+    const times = waits.map((each) => each.flatMap((wait) => (wait.for === party ? wait.sinceMs : [])));
+    const partitions = job.partitions.filter((partition) => times[partition].length > 0);
+    return partitions.length > 0
+      ? { for: party, since: new Date(Math.min(...times.flat())).toISOString(), partitions }
+      : [];
   });
 }
 
 /** Only the follower's joiner knows what it lacks. The leader can tell when it has nothing left to do itself. */
-function waitOf(job: JobLog, { join, heads, dump, committedMs }: Checkpoint): Checkpoint['join']['waiting'] {
-  const peer = [peerOf(job.role)];
-  if (job.state === 'Init') return { for: peer, sinceMs: job.created.atMs };
-  if (job.role === 'follower' && !dump.ended) return join.waiting;
-  return heads.keys.ended && dump.next === heads.decisions.next ? { for: peer, sinceMs: committedMs } : undefined;
+function waitsWith(job: JobLog, partner: PartyName, whole: Checkpoint): { for: PartyName; sinceMs: number }[] {
+  const { heads, dump, committedMs } = whole;
+  if (job.state === 'Init') return job.ledger.meetingWith(partner) ? [] : [{ for: partner, sinceMs: job.created.atMs }];
+  if (job.role === 'follower' && !dump.ended) {
+    const { waiting } = checkpointFor(whole, partner).join;
+    return waiting?.for.map((side) => ({ for: side === 'leader' ? partner : side, sinceMs: waiting.sinceMs })) ?? [];
+  }
+  return heads.keys.ended && dump.next === heads.decisions.next ? [{ for: partner, sinceMs: committedMs }] : [];
 }
 
 export async function describeWaits(job: JobLog, waits: readonly Wait[]): Promise<string[]> {
-  const { role, state } = job;
+  const [{ state }, role] = [job, titleOf(job.partyName)];
   const { ended, finishing } = job.ledger.facts;
   if (ended)
     return ended.reason === undefined ? [] : [`The job failed at ${moment(ended.atMs)}: ${quote(ended.reason, 500)}`];
 
-  const describe = ({ for: awaited, since, partitions }: Wait): string => {
-    const sinceMs = Date.parse(since);
+  const describe = ({ for: party, since, partitions }: Wait): string => {
+    const [awaited, sinceMs] = [titleOf(party), Date.parse(since)];
     const waitedMs = Date.now() - sinceMs;
     const when = `since ${moment(sinceMs)} (${waitedMs < BRIEF_MS ? 'a moment' : lengthOfTime(waitedMs)} ago)`;
-    if (state === 'Init')
-      return `The parties have not met ${when}. Each needs a worker that reaches the same exchange.`;
+    const parties = job.hasSeveralLeaders ? `The follower and the ${awaited}` : 'The parties';
+    if (state === 'Init') return `${parties} have not met ${when}. Each needs a worker that reaches the same exchange.`;
     const where = partitions.length < job.partitions.length ? ` in ${counted(partitions.length, 'partition')}` : '';
     const what = role === 'follower' && state === 'Processing' ? `the ${awaited}'s records` : `the ${awaited}`;
-    return `The join has been waiting for ${what}${where} ${when}.`;
+    const or = job.hasSeveralLeaders && job.role === 'leader' ? ' or another leader' : '';
+    return `The join has been waiting for ${what}${or}${where} ${when}.`;
   };
   return [
     ...((await hasWorkers(job)) === false

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { BlockjoinError, hasCode, messageOf, quote } from '../../base/errors.ts';
-import { ROLES, type Role } from '../../base/roles.ts';
+import { labelOf, type PartyLabel, partyIn, ROLES, titleOf } from '../../base/roles.ts';
 import type { Job } from '../../job/job.ts';
 import { schemaOf } from '../../job/schema.ts';
 import type { Dumped } from '../../protocol/checkpoint.ts';
@@ -22,10 +22,15 @@ import { strayFaults, type VerifiedPartition, verifyPartition } from './partitio
 
 const FAULTS_SHOWN = 20;
 
-const successFile = z.object({ job: z.string(), role: z.enum(ROLES), digest: z.string(), blocks: z.array(z.string()) });
+const successFile = z.object({
+  job: z.string(),
+  role: z.enum(ROLES),
+  party: z.string().optional(),
+  digest: z.string(),
+  blocks: z.array(z.string()),
+});
 
-export interface Verification {
-  readonly role: Role;
+export interface Verification extends PartyLabel {
   readonly output: string;
   readonly ok: boolean;
   /** The output has its `_SUCCESS`. Until then the parties can be a few blocks apart, and their digests differ. */
@@ -44,7 +49,7 @@ export interface Verification {
 
 /** Reads every block of a party's output, one at a time. It uses the log where it can, and does without it. */
 export async function verify(job: Job, onProgress?: (rows: number) => void): Promise<Verification> {
-  const { store, role } = job;
+  const { store } = job;
   // The log first: whatever it calls published is then sure to be there, even while workers run.
   const { published, notes } = await askLog(job);
   const top = await store.list('');
@@ -98,7 +103,7 @@ export async function verify(job: Job, onProgress?: (rows: number) => void): Pro
   if (finished && success.value && faults.length === 0) faults.push(...compare(success.value, partitions, digest));
   const ok = faults.length === 0;
   const found = { digest: ok ? digest : null, faults: faults.slice(0, FAULTS_SHOWN), faultCount: faults.length };
-  return { role, output: store.addressOf(), ok, finished, ...sound, ...found, notes };
+  return { ...labelOf(job.partyName), output: store.addressOf(), ok, finished, ...sound, ...found, notes };
 }
 
 /** Some builds wrote the edition under another key. */
@@ -136,9 +141,9 @@ async function readJson<T>(
 }
 
 /** Without the log, nothing else would show that an output is another job's or the partner's. */
-function findOtherOwner({ id, role }: Job, success: z.output<typeof successFile>): string[] {
-  if (success.job === id.job && success.role === role) return [];
-  return [`${SUCCESS_FILE}: it is that of the ${success.role}'s job ${quote(success.job)}.`];
+function findOtherOwner({ id, partyName }: Job, success: z.output<typeof successFile>): string[] {
+  if (success.job === id.job && partyIn(success) === partyName) return [];
+  return [`${SUCCESS_FILE}: it is that of the ${titleOf(partyIn(success))}'s job ${quote(success.job)}.`];
 }
 
 /** For blocks that are each sound, and in sequence. */

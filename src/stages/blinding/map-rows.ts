@@ -2,7 +2,6 @@ import type { Observable } from 'rxjs';
 import { ByteColumn, type Keys, pickKeys } from '../../base/batch.ts';
 import { asBuffer } from '../../base/bytes.ts';
 import { BlockjoinError } from '../../base/errors.ts';
-import type { Role } from '../../base/roles.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { Slice } from '../../job/transaction.ts';
 import type { KeyForm } from '../../join/keys.ts';
@@ -25,7 +24,8 @@ export interface CipherPorts {
   /** An operation has a value for each key of each row. */
   readonly keys: KeyForm;
   readonly partition: number;
-  readonly peer: Role;
+  /** For messages. */
+  readonly peer: string;
 }
 
 /** What to do with a chunk of rows, and which times go with the result: none, unless it gives them. */

@@ -1,7 +1,7 @@
 import type { JournalReader } from '../../job/journal-reader.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { KeyReader } from '../../job/key-reader.ts';
-import { blockRowsOf, slotsOf } from '../../protocol/block-rows.ts';
+import { blockRowsOf, metaRowsOf, slotsOf } from '../../protocol/block-rows.ts';
 import { addToTally, type ValueCounts } from '../../protocol/breakdowns.ts';
 import type { Dumped, Tally } from '../../protocol/checkpoint.ts';
 import type { Decision, Settlement } from '../../protocol/messages.ts';
@@ -66,7 +66,16 @@ export async function* assemble(
 
       const { index, startTime, endTime } = decision.block;
       const rowsSoFar = dumped.pairs + dumped.negatives;
-      const content = { name, partition, index, startTime, endTime, ...blockRowsOf(decision), ids, rowsSoFar };
+      const content = {
+        name,
+        partition,
+        index,
+        startTime,
+        endTime,
+        ...metaRowsOf(decision, rowsSoFar),
+        ids,
+        rowsSoFar,
+      };
       dumped = { ...dumped, blocks: index + 1, digest: chainDigest(dumped.digest, blockIdOf(content), ids) };
       if (statsBy.length > 0) {
         const values = joinedValues(schema, statsBy, decision[role], content, data);

@@ -188,7 +188,8 @@ export class BlockBuilder {
   }
 
   async #checkIds({ block, leader }: Decision, ids: ByteColumn): Promise<void> {
-    const { role, partition, tokens, keyForms } = this.ports;
+    const { role, partition, keyForms } = this.ports;
+    const tokens = block?.ofSeveral ? undefined : this.ports.tokens;
     if (tokens && role === 'follower') return;
     const compared = tokens ? keyForms.compared.valuesOf((await tokens.pick(leader.joined)).ids, this.#keyed.key) : ids;
     if (idsChecksum(compared) === block?.idsChecksum) return;

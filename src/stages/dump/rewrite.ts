@@ -1,6 +1,6 @@
 import { BlockjoinError } from '../../base/errors.ts';
 import type { JournalReader } from '../../job/journal-reader.ts';
-import { blockRowsOf } from '../../protocol/block-rows.ts';
+import { metaRowsOf } from '../../protocol/block-rows.ts';
 import type { Decision } from '../../protocol/messages.ts';
 import type { Schema } from '../../records/schema/schema.ts';
 import type { BlockName } from '../../storage/blocks/names.ts';
@@ -47,7 +47,9 @@ export async function rewrite(
       if (!block) continue;
       const schema = await ports.schema(block.revision);
       const { ids, data } = await builder.build(decision, schema, after(decision.sequence, block.revision), signal);
-      await ports.store.publish(await stageBlock(ports, schema, { ...block, ...blockRowsOf(decision), ids }, data));
+      await ports.store.publish(
+        await stageBlock(ports, schema, { ...block, ...metaRowsOf(decision, block.rowsSoFar), ids }, data),
+      );
       left.delete(block.index);
     }
   } finally {

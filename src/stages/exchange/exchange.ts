@@ -43,7 +43,9 @@ export interface ExchangePorts {
   readonly attempt: number;
   readonly channels: readonly Channel<Numbered>[];
   readonly limits: Limits;
-  /** How far this party's `dump` has got. */
+  /** Called once both parties are ready, and each has been told. */
+  readonly done: () => Promise<void>;
+  /** How far this party's `dump` has got, and that of any other leader. */
   readonly dumped: Observable<Pick<Progress, 'staged' | 'ready'>>;
   /** The most that the other party has reported. This stage keeps it current. */
   readonly peer: BehaviorSubject<Progress>;
@@ -80,7 +82,7 @@ async function* hearPeer(
   signal: AbortSignal,
 ): AsyncGenerator<void> {
   for await (const status of link.listen(partition, signal)) {
-    const { met, created } = link.ledger.facts;
+    const [{ met }, { created }] = [link, link.ledger.facts];
     if (status === 'caught up') yield;
     else if (status.progress && status.instance === met?.peerInstance && status.peerInstance === created?.instance) {
       peer.next(furthest(channels, peer.value, status.progress));
@@ -121,6 +123,5 @@ function tellPeer(ports: ExchangePorts): Observable<never> {
     // A key for each owner, so that compaction cannot keep a stale owner's report in place of a later one.
     latestMap((progress) => link.say(partition, `progress-${attempt}`, { progress })),
   );
-  const done = task(() => link.ledger.add('done', partition));
-  return concat(telling, peer.pipe(first(({ ready }) => ready)), done).pipe(ignoreElements());
+  return concat(telling, peer.pipe(first(({ ready }) => ready)), task(ports.done)).pipe(ignoreElements());
 }

@@ -2,7 +2,7 @@ import type { Observable } from 'rxjs';
 import { BlockjoinError, printable } from '../../base/errors.ts';
 import { describeDifferences, type Terms } from '../../config/terms.ts';
 import type { ExchangeLink } from '../../job/exchange-link.ts';
-import type { Facts } from '../../job/ledger.ts';
+import type { Meeting } from '../../job/ledger.ts';
 import { acknowledge } from '../../operators/acknowledge.ts';
 import { paced } from '../../operators/paced.ts';
 import type { Hello, Status } from '../../protocol/messages.ts';
@@ -14,7 +14,6 @@ export interface HandshakePorts {
   readonly terms: Terms;
 }
 
-type Met = NonNullable<Facts['met']>;
 export type HandshakeStep = 'said hello' | 'hello is missing' | 'agreed';
 
 /**
@@ -29,17 +28,17 @@ export function handshake(ports: HandshakePorts): Observable<HandshakeStep> {
 
 async function* converse(ports: HandshakePorts, signal: AbortSignal): AsyncGenerator<HandshakeStep> {
   const { link } = ports;
-  const hadMet = link.ledger.facts.met !== undefined;
+  const hadMet = link.met !== undefined;
   await sayHello(ports);
   yield 'said hello';
 
-  let heard: Met | undefined;
+  let heard: Meeting | undefined;
   let last: HandshakeStep = 'said hello';
   for await (const status of link.listen(0, signal)) {
     if (status !== 'caught up') {
       heard = checkPeer(ports, status, heard?.peerInstance) ?? heard;
     } else if (heard && last !== 'agreed') {
-      await link.ledger.settle('met', heard);
+      await link.meet(heard);
       // Now with the peer's instance in it, before anything is received: a peer made anew will find it and stop.
       await sayHello(ports);
       yield (last = 'agreed');
@@ -50,8 +49,10 @@ async function* converse(ports: HandshakePorts, signal: AbortSignal): AsyncGener
 }
 
 export function sayHello({ link, terms }: HandshakePorts): Promise<void> {
+  const { needs, created } = link.ledger.facts;
+  const severalLeaders = created?.leaders !== undefined;
   return link.say(0, 'hello', {
-    hello: { protocols: [...PROTOCOLS], settings: terms, features: offeredFeatures(link.ledger.facts.needs) },
+    hello: { protocols: [...PROTOCOLS], settings: terms, features: offeredFeatures(needs), severalLeaders },
   });
 }
 
@@ -60,31 +61,31 @@ export function sayHello({ link, terms }: HandshakePorts): Promise<void> {
  * @param heard The instance of an earlier hello, where no handshake has been recorded.
  * @returns What to record of the meeting, if the status is a hello.
  */
-export function checkPeer(ports: HandshakePorts, status: Status, heard?: string): Met | undefined {
-  const { role, peer, ledger } = ports.link;
-  const { created, met } = ledger.facts;
-  if (status.instance !== (met?.peerInstance ?? heard ?? status.instance)) throw madeAnew(peer, role);
-  if (status.peerInstance && status.peerInstance !== created?.instance) throw madeAnew(role, peer);
+export function checkPeer(ports: HandshakePorts, status: Status, heard?: string): Meeting | undefined {
+  const { ledger, met, titles } = ports.link;
+  const [{ own, peer }, { created }] = [titles, ledger.facts];
+  if (status.instance !== (met?.peerInstance ?? heard ?? status.instance)) throw madeAnew(peer, own);
+  if (status.peerInstance && status.peerInstance !== created?.instance) throw madeAnew(own, peer);
   if (status.failure) throw new BlockjoinError('JOB_FAILED', `The ${peer} says: ${printable(status.failure)}`);
   return status.hello ? { peerInstance: status.instance, ...agree(ports, status.hello) } : undefined;
 }
 
 function agree(
   { link, terms }: HandshakePorts,
-  { protocols, settings, features = [] }: Hello,
-): Omit<Met, 'peerInstance'> {
-  const { role, peer, ledger } = link;
+  { protocols, settings, features = [], severalLeaders }: Hello,
+): Omit<Meeting, 'peerInstance'> {
+  const [{ own, peer }, { ledger }] = [link.titles, link];
   const common = PROTOCOLS.filter((version) => protocols.includes(version));
   if (common.length === 0) {
-    const spoken = `The ${role} speaks protocol ${PROTOCOLS.join(', ')} and the ${peer} ${protocols.slice(0, 9).join(', ')}`;
+    const spoken = `The ${own} speaks protocol ${PROTOCOLS.join(', ')} and the ${peer} ${protocols.slice(0, 9).join(', ')}`;
     throw new BlockjoinError('SETTINGS_DIFFER', `${spoken}. The party with the older release has to upgrade.`);
   }
   const lacking = lackedByPartner(ledger.facts.needs ?? [], features);
   if (lacking.length > 0) {
-    const found = `The ${role}'s job needs ${lacking.join(', ')}, which the ${peer}'s release does not have.`;
+    const found = `The ${own}'s job needs ${lacking.join(', ')}, which the ${peer}'s release does not have.`;
     throw new BlockjoinError('SETTINGS_DIFFER', `${found} Have the ${peer} upgrade, and start another job with --job.`);
   }
-  const differences = describeDifferences(terms, `for the ${role}`, settings, `for the ${peer}`);
+  const differences = describeDifferences(terms, `for the ${own}`, settings, `for the ${peer}`);
   if (differences) {
     const advice = 'Make the pipeline files agree, and start another job with --job.';
     throw new BlockjoinError('SETTINGS_DIFFER', `The parties disagree: ${differences}. ${advice}`);
@@ -92,6 +93,7 @@ function agree(
   return {
     protocol: Math.max(...common),
     features: offeredFeatures(ledger.facts.needs).filter((name) => features.includes(name)),
+    ...(severalLeaders && { severalLeaders }),
   };
 }
 

@@ -23,6 +23,8 @@ function decide(draft: Draft<'join'>, origin: Origin, decision: Partial<Omit<Dec
   const whole = { ...nothing, reconciled: origin === 'reconciliation', ...decision };
   draft.append(DECISIONS, (sequence) => ({ sequence, ...whole }));
   const { join, heads } = draft.checkpoint;
+  const [{ pairs = 0, recovered = 0 } = {}, { length }] = [join.found, whole.follower.joined];
+  if (length > 0) join.found = { pairs: pairs + length, recovered: recovered + (whole.reconciled ? length : 0) };
   if (whole.reconciled) for (const role of ROLES) join.pending.count[role] -= settledBy(whole[role]);
   if (whole.reconciled) join.pending.decidedBefore = heads.decisions.next;
 }
@@ -34,7 +36,7 @@ function decide(draft: Draft<'join'>, origin: Origin, decision: Partial<Omit<Dec
 export function decideBlock(
   draft: Draft<'join'>,
   origin: Origin,
-  block: Pairs & { readonly key?: number },
+  block: Pairs & { readonly key?: number; readonly large?: Record<Role, number[]> },
   unmatchedReason: UnmatchedReason,
   paired?: Paired,
 ): void {
@@ -47,7 +49,7 @@ export function decideBlock(
   const negatives = slots.length > 0 ? pickKeys(block, slots) : null;
   const { leader, follower } = byRole((role) => {
     const joined = negatives ? rows[role].filter(isPair) : rows[role];
-    return { ...NOTHING_SETTLED, joined, repeats: paired?.add(role, joined) ?? [] };
+    return { ...NOTHING_SETTLED, joined, repeats: paired?.add(role, joined) ?? [], large: block.large?.[role] };
   });
   decide(draft, origin, {
     block: { index, ...timeRange(times), idsChecksum: idsChecksum(ids), ids, negatives, ...(key && { key }) },

@@ -41,6 +41,8 @@ export interface JoinPorts extends ReconcilePorts {
   readonly blockIntervalMs: number;
   readonly rounds: PolicyOptions['rounds'];
   readonly negatives: NegativeSample | undefined;
+  /** Other leaders' joins reconcile the same rows, and all must take the same one of a repeated id. */
+  readonly isOneOfSeveral: boolean;
 }
 
 /** A joiner as it was restored, with what goes with it. */
@@ -50,7 +52,7 @@ interface Restored {
   /** Where rows can repeat. */
   readonly paired: Paired | undefined;
   readonly history: History;
-  /** Where an id's nth row joins the other side's nth. */
+  /** Where the rows of an id must keep their order. */
   readonly leftovers: LeftoverHashes | undefined;
 }
 
@@ -94,12 +96,12 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
     const restore = async (): Promise<Restored> => {
       const saved = await ports.loadSaved();
       let paired: Paired | undefined;
-      const leftovers = ports.each ? new LeftoverHashes() : undefined;
+      const leftovers = ports.each || ports.isOneOfSeveral ? new LeftoverHashes() : undefined;
       if (leftovers) await refill(leftovers, history, ports);
       const joiner = await makeJoiner(
         { ...ports.rules, keys: ports.keys },
         {
-          leftovers,
+          order: leftovers && { leftovers, repeatsJoin: ports.each },
           snapshot: saved?.snapshot,
           recallPaired: async () => (paired = await Paired.recall(ports)).with(saved?.open),
           openStore: () => (store = new DiskStore()),

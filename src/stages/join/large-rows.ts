@@ -18,8 +18,8 @@ export class LargeRows {
     for (const each of large) if (each > (known.at(-1) ?? -1)) known.push(each);
   }
 
-  /** A block, or the smaller ones that its bytes call for. */
-  split(block: Pairs): Pairs[] {
+  /** A block, or the smaller ones that its bytes call for, each with its large records. */
+  split(block: Pairs): (Pairs & { readonly large?: Record<Role, number[]> })[] {
     if (ROLES.every((role) => this.#large[role].length === 0)) return [block];
     const parts: number[][] = [];
     let filled = byRole(() => Infinity);
@@ -32,10 +32,11 @@ export class LargeRows {
       parts[parts.length - 1].push(at);
       for (const role of ROLES) filled[role] += bytes[role];
     }
-    return parts.map((part) => ({
-      ...pickKeys(block, part),
-      rows: byRole((role) => part.map((at) => block.rows[role][at])),
-    }));
+    return parts.map((part) => {
+      const rows = byRole((role) => part.map((at) => block.rows[role][at]));
+      const large = byRole((role) => rows[role].flatMap((row) => this.#largeOf(role, row) ?? []));
+      return { ...pickKeys(block, part), rows, large };
+    });
   }
 
   /** @returns On each side that has any left, the first row from which a restart has to load them. */
@@ -49,8 +50,13 @@ export class LargeRows {
   }
 
   #bytesOf(role: Role, row: number): number {
+    const large = this.#largeOf(role, row);
+    return large === undefined ? 0 : bytesOfLarge(large);
+  }
+
+  #largeOf(role: Role, row: number): number | undefined {
     const large = this.#large[role].at(this.#placeOf(role, row));
-    return large !== undefined && rowOfLarge(large) === row ? bytesOfLarge(large) : 0;
+    return large !== undefined && rowOfLarge(large) === row ? large : undefined;
   }
 
   #placeOf(role: Role, row: number): number {

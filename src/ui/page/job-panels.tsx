@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { partyIn, titleOf } from '../../base/roles.ts';
 import { ageOf } from '../../reports/status/age.ts';
 import { joinRateText, phaseText } from '../../reports/status/phrases.ts';
 import type { PartitionStatus } from '../../reports/status/status.ts';
@@ -9,15 +10,16 @@ import { Badge, Empty, Sentence, Table, type Tone, toneOf } from './parts.tsx';
 /* The parts of a job's page that are text. */
 
 export function Heading({ status, readAt }: JobPage): VNode {
-  const { name, job, role, partyId, state, attention, idColumns, timeColumn, endedAt } = status;
+  const role = titleOf(partyIn(status));
+  const { name, job, partyId, state, attention, idColumns, timeColumn, endedAt } = status;
   const ago = (time: string | null): string | null => time && `${ageOf(time, Date.parse(readAt))} ago`;
   const facts: [label: string, value: string | null][] = [
-    ['Role', partyId && partyId !== role ? `${role} (${partyId})` : role],
+    ['Role', partyId && partyId !== partyIn(status) ? `${role} (${partyId})` : role],
     ['Id', idColumns?.join(', ') ?? 'not known yet'],
     ['Time', idColumns ? (timeColumn ?? 'none') : 'not known yet'],
-    ...status.partners.map(({ role: partner, heardAt }): [string, string | null] => [
-      `Heard from the ${partner}`,
-      endedAt ? null : ago(heardAt),
+    ...status.partners.map((partner): [string, string | null] => [
+      `Heard from the ${titleOf(partyIn(partner))}`,
+      endedAt ? null : ago(partner.heardAt),
     ]),
     ['Started', ago(status.createdAt)],
     ['Ended', ago(endedAt)],
@@ -73,7 +75,7 @@ export function Figures(news: JobPage): VNode {
       uncounted > 0 ? `${rejects}, ${grouped(uncounted)} not counted yet` : rejects,
     ],
     ['Join rate', joinRateText(news.status) ?? '–', 'of the records read'],
-    ['Pairs', grouped(pairs), `${grouped(recovered)} by reconciliation`],
+    ['Pairs', grouped(pairs), recovered > 0 ? `${grouped(recovered)} by reconciliation` : 'published'],
     ['Blocks', grouped(blocks), `in ${counted(partitions.length, 'partition')}`],
     ['Pending', grouped(counts.pending), `${counted(lag, 'offset')} unscanned`],
     ['Workers', grouped(workers.available), endedAt ? 'the job has ended' : desired],
@@ -129,6 +131,25 @@ export function Findings({ explanation }: JobPage): VNode {
         </li>
       ))}
     </ul>
+  );
+}
+
+export function Leaders({ status: { partners, counts } }: JobPage): VNode {
+  return (
+    <Table
+      rows={partners}
+      keyOf={partyIn}
+      columns={[
+        { title: 'Leader', kind: 'prose', cell: partyIn },
+        { title: 'Ids sent', kind: 'number', cell: ({ sent }) => sent },
+        { title: 'Matches', kind: 'number', cell: ({ matches }) => matches },
+        {
+          title: 'Share',
+          kind: 'number',
+          cell: ({ matches = 0 }) => (counts.read > 0 ? percent(matches / counts.read) : null),
+        },
+      ]}
+    />
   );
 }
 

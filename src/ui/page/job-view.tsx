@@ -5,7 +5,7 @@ import { percent } from '../../reports/words.ts';
 import type { JobPage } from '../api.ts';
 import { Chart } from './chart.tsx';
 import { Frame } from './frame.tsx';
-import { Blocks, Fates, Figures, Findings, Heading, Partitions, Workers } from './job-panels.tsx';
+import { Blocks, Fates, Figures, Findings, Heading, Leaders, Partitions, Workers } from './job-panels.tsx';
 import * as plots from './job-plots.ts';
 import { type Memory, useLive } from './live.ts';
 import { Card } from './parts.tsx';
@@ -54,6 +54,11 @@ export function JobView({ path }: { readonly path: string }): VNode {
               <Findings {...news} />
             </Card>
           </div>
+          {news.status.partners.length > 1 && (
+            <Card title="Leaders" subtitle="The follower's records that each has a partner for">
+              <Leaders {...news} />
+            </Card>
+          )}
           <div class="row tables">
             <Card title="Partitions" subtitle="Each as of its last commit">
               <Partitions {...news} />

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { partyIn, titleOf } from '../../base/roles.ts';
 import { ageOf } from '../../reports/status/age.ts';
 import { joinRateText } from '../../reports/status/phrases.ts';
 import type { JobLine, UnreadableJob } from '../../reports/status/status.ts';
@@ -13,7 +14,7 @@ const memory: Memory<JobsPage> = new Map();
 /** Outlasts a visit to a job. */
 let wasFiltered = false;
 
-const pathOf = ({ namespace, name, job, role }: JobLine): string => `${namespace}/${name}/${job}/${role}`;
+const pathOf = (line: JobLine): string => `${line.namespace}/${line.name}/${line.job}/${partyIn(line)}`;
 
 function reasonsOf(line: JobLine): { summary: string; detail: string; tone: Tone }[] {
   if (line.state === 'Unknown') return [{ summary: 'It cannot be read', detail: line.reason, tone: 'red' }];
@@ -31,7 +32,7 @@ function Name({ line }: { readonly line: JobLine }): VNode {
         <strong>{line.name}</strong> / {line.job}
       </a>
       <p>
-        {line.role} <span class="muted">in {line.namespace}</span>
+        {titleOf(partyIn(line))} <span class="muted">in {line.namespace}</span>
       </p>
     </>
   );
