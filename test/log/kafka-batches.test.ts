@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
-import * as zstd from '@bokuweb/zstd-wasm';
 import { crc32c } from '@node-rs/crc32';
 import fc from 'fast-check';
 import { compressFrameSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
 import { MAX_BATCH_BYTES } from '../../src/base/limits.ts';
 import { FIELD } from '../../src/storage/log/kafka/batch-layout.ts';
-import { DECOMPRESSORS } from '../../src/storage/log/kafka/compression.ts';
+import { DECOMPRESSORS, loadZstd } from '../../src/storage/log/kafka/compression.ts';
 import { decodePage } from '../../src/storage/log/kafka/decode.ts';
 import { encodeBatch } from '../../src/storage/log/kafka/encode.ts';
 import { message, messages, textsOf, withCode } from './fixtures.ts';
@@ -116,7 +115,7 @@ describe('record batches', () => {
 });
 
 describe('decompression', async () => {
-  await zstd.init();
+  const zstd = await loadZstd();
   const text = 'a'.repeat(70_000);
   const snappy = `f0a204 0061 ${'fe0100'.repeat(1093)} ba0100`;
 

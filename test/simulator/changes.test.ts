@@ -58,7 +58,11 @@ function changesScenario(random) {
       const { log } = outside;
       const replayWith = (pipeline) =>
         supervise(async (job, signal) =>
-          replay(await Producer.open(pipeline ? new Job(pipeline, { role }, job) : job, { signal })),
+          replay(
+            await Producer.open(pipeline ? new Job(pipeline, { role }, { ...job, exchange: job.links[0].log }) : job, {
+              signal,
+            }),
+          ),
         );
       for (let from = 0; from < count; ) {
         const some = records[role].slice(from, (from += from === 0 ? 1 : pick(1, 5, 15)));

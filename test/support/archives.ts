@@ -1,13 +1,11 @@
 import { buffer } from 'node:stream/consumers';
 import { deflateRawSync } from 'node:zlib';
-import { compress, init } from '@bokuweb/zstd-wasm';
 import { crc32 } from '@node-rs/crc32';
 import { pack } from 'tar-stream';
-
-const ready = init();
+import { loadZstd } from '../../src/storage/log/kafka/compression.ts';
 
 export async function zstdOf(content) {
-  await ready;
+  const { compress } = await loadZstd();
   return Buffer.from(compress(Buffer.from(content), 1));
 }
 

@@ -129,7 +129,7 @@ test('pages share a diagnosis until the state changes, and none waits for a slow
     .mockReturnValue(new Promise(() => {}));
   const diagnose = nowAndThen(make);
   for (const state of ['Processing', 'Processing', 'Finished', 'Finished']) {
-    expect(await diagnose({ state }, {})).toEqual({ findings: ['first'] });
+    expect(await diagnose({ state, at: (topic) => ({ topic }) }, {})).toEqual({ findings: ['first'] });
   }
   expect(make.mock.calls.map(([{ state }]) => state)).toEqual(['Processing', 'Finished']);
 });

@@ -94,7 +94,8 @@ const ZSTD_OUTPUT_TOO_SMALL = 'code -70';
 
 let zstd: Promise<typeof import('@bokuweb/zstd-wasm')> | undefined;
 
-function loadZstd(): NonNullable<typeof zstd> {
+/** A second `init` would replace the library's memory under whoever is using it. */
+export function loadZstd(): NonNullable<typeof zstd> {
   return (zstd ??= import('@bokuweb/zstd-wasm').then((library) => library.init().then(() => library)));
 }
 
