@@ -176,6 +176,7 @@ test.skipIf(!brokers)('three parties on Kafka survive kills, and wait for a lead
       ['The leader telecom is silent'],
     ]),
   );
+  expect(await trio.run('explain', '--role', 'bank')).toContain('another leader is down');
 
   workers.telecom = work('telecom');
   const published = blockFiles(trio.output('follower')).length;

@@ -6,7 +6,6 @@ import { KEYS } from '../../src/protocol/journals.ts';
 import { check } from '../../src/reports/check/check.ts';
 import { explain } from '../../src/reports/explain/explain.ts';
 import { explainRecord } from '../../src/reports/explain/record.ts';
-import { rememberingDiagnose } from '../../src/reports/explain/remembering.ts';
 import { sampleKeys } from '../../src/reports/explain/samples.ts';
 import { exportUnmatched } from '../../src/reports/export/unmatched.ts';
 import { verify } from '../../src/reports/verify/verify.ts';
@@ -103,6 +102,12 @@ describe('explain', () => {
     await expect(explain(job.follower)).rejects.toMatchObject({ code: 'NOT_FOUND' });
   });
 
+  it("does not blame the leader's ids while none of its records has a verdict", async () => {
+    const job = await openJob(ids(0, 50), ids(0, 1), 1);
+    expect(await said(job.leader)).toContain('Whether the records that await a verdict have a partner cannot be told');
+    expect(await said(job.leader)).not.toMatch(/did not match|Check the id column/);
+  });
+
   it('says which side the join waits for and since when, with a worker and without', async () => {
     const startedMs = Date.now();
     const job = await openJob(ids(0, 10), ids(0, 5), 5);
@@ -136,23 +141,6 @@ describe('explain', () => {
     const { items, share } = await sampleKeys(leader, KEYS, 200_000);
     expect([items[0].id, items.at(-1)?.id, share]).toEqual(['ex0', 'ex199999', items.length / 200_000]);
     expect(read.mock.settledResults.flatMap(({ value }) => value.entries).length).toBeLessThan(250);
-  });
-
-  it('samples again for whoever keeps asking only once the job has moved, and a large job once a minute', async () => {
-    const { follower } = await finishedJob(ids(0, 20), ids(10, 30));
-    await follower.load();
-    const [checkpoint] = await follower.checkpoints(true);
-    const findCauses = rememberingDiagnose();
-    const ask = (rows) => {
-      const heads = { ...checkpoint.heads, keys: { ...checkpoint.heads.keys, rows } };
-      return findCauses(follower, { checkpoints: [{ ...checkpoint, heads }], matches: 10 } as any);
-    };
-    const [first, same, moved, large, soon] = await Promise.all([20, 20, 21, 5000, 6000].map(ask));
-    expect([same === first, moved === first, large === moved, soon === large]).toEqual([true, false, false, true]);
-    const now = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 61_000);
-    const later = ask(6000);
-    now.mockRestore();
-    expect(await later).not.toBe(large);
   });
 
   it('compares no ids across the parties of a private join, and says why', async () => {

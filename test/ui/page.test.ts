@@ -101,6 +101,19 @@ describe.skipIf(!hasBrowser)('the dashboard in a browser', () => {
     expect(faults).toEqual([]);
   });
 
+  test("the follower's page shows each of several leaders, and says which one a figure is about", async () => {
+    const space = workspace();
+    const csv = (name, from, to) => space.write(name, ['id', ...range(from, to)].join('\n'));
+    await space.run('join', csv('a.csv', 1, 81), csv('b.csv', 41, 111), csv('c.csv', 1, 101), '--out', 'o');
+    const { url } = await startDashboard(space, '-f', 'o/pipeline.yaml');
+    const { page, faults, card } = await open(`${url}#/blockjoin/joined/main/follower`, { width: 390 });
+    await shows(card('Leaders'), /leader\s+80\s+80\s+80%\s+leader2\s+70\s+60\s+60%/);
+    await shows(card('How far apart matches arrive'), /Matches with leader2,[^]*Found\s*60\b/);
+    await shows(card('Findings'), /leader2 holds the join rate down[^]*With each leader: The window/);
+    expect(await card('Findings').innerText()).not.toMatch(/With leader2?: The window/);
+    expect([await overflowing(page), faults]).toEqual([[], []]);
+  });
+
   test('rejects are counted by cause, and each can be read whole', async () => {
     const both = await bothParties({ leader: { columns: { price: 'int64' }, maxRejectShare: 1 } });
     const long = { id: 'long', price: 'x', note: `${'😀'.repeat(3000)}  ${MARKUP}` };
@@ -255,6 +268,7 @@ describe.skipIf(!hasBrowser)('the dashboard in a browser', () => {
 
       await page.goto(pageOf(url, both, 'leader'));
       await shows(page.locator('.notice'), 'The follower is silent');
+      expect(await both.run('explain', '--role', 'leader')).toContain('Nothing has come from the follower since');
       const [, since] = /from the follower since (.*) UTC/.exec(await page.locator('.notice').innerText());
       expect(Math.abs(Date.parse(`${since}Z`) - killedMs)).toBeLessThan(15_000);
       const { history } = await (await fetch(pageOf(url, both, 'follower').replace('#', 'api/jobs'))).json();

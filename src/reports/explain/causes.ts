@@ -73,7 +73,7 @@ export async function diagnose(job: JobLog, evidence: Evidence): Promise<{ cause
   const findings = causes.map(describeCause);
   if (isLow && causes.every(({ isGuess }) => isGuess)) {
     if (causes.length === 0)
-      findings.push(samples ? describeNoCause(job, samples, isPoor) : describeUnseen(job, own, isPoor));
+      findings.push(samples ? describeNoCause(job, samples, isPoor) : describeUnseen(job, own, checkpoints, isPoor));
     findings.push(...(measured ? describeDisjointPeriods(measured) : []), ...describeSpan(job, checkpoints[0], blocks));
   }
   return { causes, findings };
@@ -168,7 +168,14 @@ function describeNoCause(job: JobLog, samples: Samples, isPoor: boolean): string
   return `The cause is not known: no cure that was tried adds matches. ${[...looks, whatToCheck(job)].filter(Boolean).join(' ')}`;
 }
 
-function describeUnseen(job: JobLog, own: Sample<SampledKey>, isPoor: boolean): string {
+function describeUnseen(
+  job: JobLog,
+  own: Sample<SampledKey>,
+  checkpoints: readonly Checkpoint[],
+  isPoor: boolean,
+): string {
+  // A leader cannot tell a record that has no partner from one that the join has yet to reach.
+  const isUndecided = job.role === 'leader' && countsOf(...checkpoints).unmatched === 0;
   const { expression, attribution } = joinRulesOf(job);
   const looks =
     expression && attribution
@@ -181,11 +188,13 @@ function describeUnseen(job: JobLog, own: Sample<SampledKey>, isPoor: boolean): 
       ? "The leader never sees the follower's records; the follower's `blockjoin explain` compares the two."
       : "Retention has deleted the leader's ids.";
   const sentences = [
-    'Why records did not match cannot be told from this side.',
+    isUndecided
+      ? 'Whether the records that await a verdict have a partner cannot be told from this side.'
+      : 'Why records did not match cannot be told from this side.',
     others,
     looks,
     why,
-    isPoor && whatToCheck(job),
+    isPoor && !isUndecided && whatToCheck(job),
   ];
   return sentences.filter(Boolean).join(' ');
 }

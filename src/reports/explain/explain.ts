@@ -1,3 +1,4 @@
+import { hasCode } from '../../base/errors.ts';
 import { labelOf, type PartyLabel, type PartyName, titleOf } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { loadJoinState } from '../../job/join-state.ts';
@@ -12,14 +13,16 @@ import {
 } from '../../join/window/measurements.ts';
 import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import { type Counts, countsOf, joinRateOf, totalsOf } from '../../protocol/manifest.ts';
-import type { JobState } from '../../protocol/states.ts';
+import { isOver, type JobState } from '../../protocol/states.ts';
 import { keyCountsOf } from '../status/by-key.ts';
 import { leaderCountsOf } from '../status/partners.ts';
+import { lookAt } from '../status/status.ts';
+import { ifGone } from '../status/tail.ts';
 import { describeWaits, type Wait, waitsOf } from '../status/waits.ts';
 import { counted, grouped, percent } from '../words.ts';
 import { diagnose, rowsIn } from './causes.ts';
 import { joinRulesOf } from './join-rules.ts';
-import { describeLeaders, LeaderView, weakestOf } from './leaders.ts';
+import { describeLeaders, LeaderView, mergeFindings, weakestOf } from './leaders.ts';
 import { describeKeys } from './several-keys.ts';
 import { describeClocks, describeMisses, describeOrder, missedByWindow } from './timing.ts';
 import type { Cause } from './twins.ts';
@@ -76,6 +79,7 @@ export async function explain(job: JobLog, sides: readonly JobLog[] = [], reuse?
   const findings = [
     describeCounts(titleOf(job.partyName), counts),
     ...describeKeys(pairsByKey),
+    ...(reuse ? [] : await describeAbsences(job)),
     ...(await describeWaits(job, waiting)),
     ...examined.findings,
     ...describeLosses(counts),
@@ -102,10 +106,7 @@ async function examineEach(
     all.push([leader, { matches, ...(await examine(view, leader, { ...sources, checkpoints })) }]);
   }
   const { matches: _, ...lowest } = all[0][1];
-  const findings = [
-    ...describeLeaders(counted, countsOf(...sources.checkpoints).read),
-    ...all.flatMap(([leader, each]) => each.findings.map((finding) => `With ${leader}: ${finding}`)),
-  ];
+  const findings = [...describeLeaders(counted, countsOf(...sources.checkpoints).read), ...mergeFindings(all)];
   return { ...lowest, findings, leaders: Object.fromEntries(all), weakest: weakestOf(counted) ?? null };
 }
 
@@ -114,8 +115,9 @@ async function examine(job: JobLog, partner: PartyName, sources: Sources): Promi
   const measured = await loadMeasurements(job);
   const { recovered } = totalsOf(...checkpoints);
   const { maxMatchingWindow, reconciles } = joinRulesOf(job);
-  const isOver = checkpoints.every(({ dump }) => dump.ended);
-  const window = maxMatchingWindow === undefined ? undefined : { maxMatchingWindow, reconciles, recovered, isOver };
+  const hasEnded = checkpoints.every(({ dump }) => dump.ended);
+  const window =
+    maxMatchingWindow === undefined ? undefined : { maxMatchingWindow, reconciles, recovered, isOver: hasEnded };
   const distances = measured ? matchDistances(measured) : [];
   const missed = window ? missedByWindow(window, measured) : 0;
   const found = distances.reduce((sum, bucket) => sum + bucket.found, 0);
@@ -142,6 +144,16 @@ async function loadMeasurements(job: JobLog): Promise<Measurements | undefined> 
   if (job.role === 'leader') return undefined;
   const each = job.partitions.map(async (partition) => (await loadJoinState(job, partition))?.snapshot.measurements);
   return mergeMeasurements((await Promise.all(each)).filter((measured) => measured !== undefined));
+}
+
+/** That another party is down, in the words of `get`. Someone who may not describe the group is not told. */
+async function describeAbsences(job: JobLog): Promise<string[]> {
+  if (isOver(job.state)) return [];
+  const look = await lookAt(job).catch((error: unknown) =>
+    hasCode(error, 'ACCESS_DENIED') ? undefined : ifGone(undefined)(error),
+  );
+  const concerns = look?.status.attention ?? [];
+  return concerns.flatMap(({ kind, detail }) => (kind === 'partner-silent' || kind === 'paused' ? detail : []));
 }
 
 function describeCounts(role: string, counts: Counts): string {

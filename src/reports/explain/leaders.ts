@@ -47,6 +47,15 @@ export function weakestOf(all: readonly LeaderMatches[]): PartyName | undefined 
   return lowest.matches < (1 - NOTABLE_GAP) * next.matches ? lowest.leader : undefined;
 }
 
+/** What holds with every leader is said once, after what sets each apart. */
+export function mergeFindings(all: readonly (readonly [PartyName, { readonly findings: string[] }])[]): string[] {
+  const common = all[0][1].findings.filter((finding) => all.every(([, { findings }]) => findings.includes(finding)));
+  const own = all.flatMap(([leader, { findings }]) =>
+    findings.flatMap((finding) => (common.includes(finding) ? [] : `With ${leader}: ${finding}`)),
+  );
+  return [...own, ...common.map((finding) => `With each leader: ${finding}`)];
+}
+
 /** @param read The follower's records. */
 export function describeLeaders(all: readonly LeaderMatches[], read: number): string[] {
   if (read === 0) return [];

@@ -140,7 +140,7 @@ export function Leaders({ status: { partners, counts } }: JobPage): VNode {
       rows={partners}
       keyOf={partyIn}
       columns={[
-        { title: 'Leader', kind: 'prose', cell: partyIn },
+        { title: 'Leader', kind: 'lead', cell: partyIn },
         { title: 'Ids sent', kind: 'number', cell: ({ sent }) => sent },
         { title: 'Matches', kind: 'number', cell: ({ matches }) => matches },
         {

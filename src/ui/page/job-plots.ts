@@ -35,6 +35,12 @@ export function windowSize({ history }: JobPage): Plotted | string {
   );
 }
 
+/** Of several leaders, the chart has the one with the fewest matches, which the explanation lists first. */
+export function distancesSubtitle({ explanation: { leaders = {} } }: JobPage): string {
+  const leader = Object.keys(leaders).at(0);
+  return `Matches${leader ? ` with ${leader}` : ''}, by records out of order`;
+}
+
 export function distances({ explanation: { distances: buckets }, status }: JobPage): Plotted | string {
   if (buckets.length === 0) return status.pairs > 0 ? 'This join does not measure it.' : 'Nothing has matched.';
   const lines: Line[] = [{ label: 'Found', tone: 'green', values: buckets.map(({ found }) => found) }];

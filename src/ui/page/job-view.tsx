@@ -46,7 +46,7 @@ export function JobView({ path }: { readonly path: string }): VNode {
               <Fates {...news} />
             </Card>
             {news.status.role === 'follower' && (
-              <Card title="How far apart matches arrive" subtitle="Matches, by records out of order">
+              <Card title="How far apart matches arrive" subtitle={plots.distancesSubtitle(news)}>
                 <Chart plotted={plots.distances(news)} />
               </Card>
             )}
