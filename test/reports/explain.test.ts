@@ -211,6 +211,18 @@ describe('the cause that explain names', () => {
     expect(follower.findings[1]).toMatch(/fail on gt\(event_time\).*Writing lt\(event_time\).*about 60 matches/);
   });
 
+  it('is too short a delay where no clock that is moved, and no other order, adds a pair', async () => {
+    const events = (delayOf) =>
+      range(0, 60).map((n) => ({ id: n, user: `u${n}`, event_time: 1.7e9 + 500 * n + delayOf(n) }));
+    const spec = { join: { on: '(user, lt(event_time))', maxConversionDelay: '5s' }, leader: { share: ['user'] } };
+    const { follower } = await told(
+      events(() => 0),
+      events((n) => 100 + 3 * n),
+      spec,
+    );
+    expect(follower.findings[1]).toMatch(/fail on join\.maxConversionDelay.*about 60 matches/);
+  });
+
   it('is a wrong id column for whoever can read that party, and otherwise not known', async () => {
     const visits = range(0, 30).map((n) => ({ id: `visit-${n}`, seen: 1_700_000_000 + 9 * n }));
     const own = await told(visits, visits, { follower: { id: 'seen' } });

@@ -104,13 +104,13 @@ export function conditionCauses(trials: Trials, matches: number): Cause[] {
     // A clock that is moved past the delays also reverses who comes first, but leaves partners further apart.
     const order = on.flat().find(isOrder);
     const reversed = order ? trials.joiner(on.map((terms) => terms.map(reverse)))(probes) : [];
-    if (order && isAsMany(reversed.length, pairs.length) && usualGap(reversed) <= gap) {
-      if (!grows(reversed, LEAST_GROWTH)) return [];
+    const isReversed = order && isAsMany(reversed.length, pairs.length) && usualGap(reversed) <= gap;
+    if (isReversed && grows(reversed, LEAST_GROWTH)) {
       const [is, other] = [order, reverse(order)].map((term) => formatExpression([[term]]));
       const evidence = `Most records that pass the rest of join.on fail on ${is}, which compares the leader's time with the follower's.`;
       return [{ kind: 'condition', evidence, cure: `Writing ${other} in its place`, matches: added(reversed) }];
     }
-    if (grows(pairs, LEAST_ZONE_GROWTH) && pairs.length >= timeless.length / 2) {
+    if (!isReversed && grows(pairs, LEAST_ZONE_GROWTH) && pairs.length >= timeless.length / 2) {
       const said = describeZone(trials, hours, grows(unhurried, LEAST_ZONE_GROWTH));
       return [{ kind: 'timeZone', ...said, matches: added(pairs) }];
     }
