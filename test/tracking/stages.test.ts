@@ -197,3 +197,8 @@ test('a history adds up the partitions, and does not spread a burst over the idl
   expect(history.readPerSecond).toEqual([10, 10, 20, 0, 40, 0]);
   expect(history.windows).toBeNull();
 });
+
+test('a history does not show a window growing from nothing', () => {
+  const samples = [0, 4096].map((leaderWindow, at) => ({ atMs: 2000 * at, values: { backlog: 0, leaderWindow } }));
+  expect(resample([samples], [0, 1000, 2000]).windows?.leader).toEqual([4096, 4096, 4096]);
+});

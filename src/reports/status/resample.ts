@@ -37,8 +37,8 @@ export function resample(
   timesMs: number[],
   watches: readonly Watch[] = [],
 ): History {
-  const total = (name: string): number[] =>
-    partitions
+  const total = (name: string, all = partitions): number[] =>
+    all
       .map((samples) => valuesAt(samples, name, timesMs))
       .reduce(
         (sums, values) => sums.map((sum, at) => sum + values[at]),
@@ -53,7 +53,12 @@ export function resample(
       const until = Math.min(Math.max(1, at), totals.length - 1);
       return until === 0 ? 0 : (1000 * (totals[until] - totals[since])) / (timesMs[until] - timesMs[since]);
     });
-  const mean = (name: string): number[] => total(name).map((sum) => sum / partitions.length);
+  // A window is sampled as 0 until the join begins, and does not grow from there.
+  const joining = partitions.map((samples) => {
+    const begun = samples.filter(({ values }) => values.leaderWindow !== 0);
+    return begun.length > 0 ? begun : samples;
+  });
+  const mean = (name: string): number[] => total(name, joining).map((sum) => sum / partitions.length);
 
   const [read, joined] = [total('read'), total('joined')];
   const joins = partitions.some((samples) => samples.at(-1)?.values.backlog !== undefined);
