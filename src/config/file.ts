@@ -29,7 +29,7 @@ export async function loadPipeline(path: string): Promise<Pipeline> {
   // A section with nothing in it still names a party.
   const leaders = document.get('leaders');
   for (const { key } of isMap(leaders) ? leaders.items : [])
-    if (document.getIn(['leaders', key]) === undefined) document.setIn(['leaders', key], document.createNode({}));
+    if ((document.getIn(['leaders', key]) ?? null) === null) document.setIn(['leaders', key], document.createNode({}));
 
   const fillIn = (key: unknown, value: unknown): unknown => {
     // A key with nothing after it is a section of defaults, or is not set.

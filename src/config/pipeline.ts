@@ -204,8 +204,11 @@ export function partyOf(pipeline: Pipeline, wanted?: PartyName): { name: PartyNa
     throw new BlockjoinError('USAGE', `The pipeline has ${count} parties. Choose with ${choice}.`);
   }
   const section = sectionsOf(pipeline.settings()).find((each) => each.name === name);
-  if (section) return section;
-  throw new BlockjoinError('USAGE', `The pipeline has no ${name} section, only ${pipeline.parties.join(', ')}.`);
+  if (!section)
+    throw new BlockjoinError('USAGE', `The pipeline has no ${name} section, only ${pipeline.parties.join(', ')}.`);
+  if (pipeline.parties.includes(name)) return section;
+  const advice = "Use that leader's own file, or give its section another key, such as output.";
+  throw new BlockjoinError('USAGE', `${section.key} says only how to reach it, so it is not run from here. ${advice}`);
 }
 
 /** @internal */

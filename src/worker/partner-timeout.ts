@@ -45,13 +45,14 @@ async function standingOf(job: Job): Promise<string | undefined> {
   }
 }
 
-function absent({ links }: Job, standing: string, timeoutMs: number): BlockjoinError {
+function absent({ links, role, hasSeveralLeaders }: Job, standing: string, timeoutMs: number): BlockjoinError {
   const missing = standing === UNMET ? links.filter(({ met }) => !met) : links;
   const peer = missing.map(({ titles }) => titles.peer).join(standing === UNMET ? ' and the ' : ' or the ');
   const time = lengthOfTime(timeoutMs);
+  const other = hasSeveralLeaders && role === 'leader' ? ', or it waits for another leader' : '';
   const found =
     standing === UNMET
-      ? `The ${peer} has not come in ${time}.`
-      : `Nothing has come from the ${peer} in ${time}: its workers have stopped, or it has not finished its input.`;
+      ? `The ${peer} ${missing.length > 1 ? 'have' : 'has'} not come in ${time}.`
+      : `Nothing has come from the ${peer} in ${time}: its workers have stopped, or it has not finished its input${other}.`;
   return new BlockjoinError('PARTNER_ABSENT', `${found} The job is unharmed, and the same command carries on.`);
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { definePipeline, openParty, run } from '../../src/index.ts';
+import { definePipeline, loadPipeline, openParty, run } from '../../src/index.ts';
 import { Job } from '../../src/job/job.ts';
 import { createKeyFile } from '../../src/privacy/key-file.ts';
 import { Decision } from '../../src/protocol/messages.ts';
@@ -94,6 +94,13 @@ test.each([
   expect(() => definePipeline({ name: 'n', leaders: { bank: {}, telecom: {} }, follower: {}, ...keys })).toThrow(
     message,
   );
+});
+
+test('a leader with an empty section is run from the file, and one with only an exchange is not', async () => {
+  const file = 'name: n\nleaders:\n  bank:\n  telecom:\n    exchange: none\nfollower:\n';
+  const pipeline = await loadPipeline(workspace().write('pipeline.yaml', file));
+  expect(pipeline.parties).toEqual(['bank', 'follower']);
+  await expect(openParty(pipeline, { role: 'telecom' })).rejects.toThrow('leaders.telecom says only how to reach it');
 });
 
 test.each([false, true])('with private %s, a leader cannot tell who lacks its ids', async (isPrivate) => {
