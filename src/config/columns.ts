@@ -1,5 +1,6 @@
 import { quote } from '../base/errors.ts';
-import type { RecordRules } from '../records/schema/schema.ts';
+import { DEFAULT_IDS, foldName } from '../records/schema/key-columns.ts';
+import { EXAMPLE_ID, type RecordRules } from '../records/schema/schema.ts';
 import type { PartySettings } from './spec.ts';
 
 /** What is wrong between a party's `select`, `drop` and `rename`, and its id and time. */
@@ -15,6 +16,27 @@ export function findColumnConflict(section: string, party: PartySettings): strin
   const kept = [...(select ?? []), ...keys, ...(id ? [] : ['example_id', 'id'])];
   const idle = select && renames.find((names) => !names.some((name) => kept.includes(name)));
   return idle && `${section}.rename names ${quote(idle[0])}, which ${section}.select leaves out`;
+}
+
+/**
+ * A column that a setting needs, and that the party's own choice of columns takes away.
+ * @param named The setting that needs each column.
+ */
+export function findLostColumn(
+  section: string,
+  party: PartySettings,
+  named: Readonly<Record<string, string>>,
+): string | undefined {
+  const { select, drop = [], rename = {}, id = DEFAULT_IDS, time = [] } = party;
+  for (const [column, setting] of Object.entries(named)) {
+    const isIt = (name: string): boolean => foldName(name) === foldName(column);
+    if ([EXAMPLE_ID, ...Object.values(rename)].some(isIt)) continue;
+    const needs = `${setting} names ${quote(column)}, which ${section}`;
+    if (drop.includes(column)) return `${needs}.drop leaves out`;
+    if (Object.hasOwn(rename, column)) return `${needs}.rename calls ${quote(rename[column])}. Use the new name`;
+    if (select && ![select, id, time].flat().some(isIt)) return `${needs}.select leaves out`;
+  }
+  return undefined;
 }
 
 /** The id, the time and the declared columns, as they are stored. A dropped one is declared only to say that it exists. */

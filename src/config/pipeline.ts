@@ -10,7 +10,7 @@ import type { LogAddress } from '../storage/log/open.ts';
 import { columnRulesOf, findAttributionConflict, resolveAttribution, withRequiredTimes } from './attribution.ts';
 import { findBlockConflict } from './blocks.ts';
 import { withSecrets } from './cluster.ts';
-import { findColumnConflict, storedNames } from './columns.ts';
+import { findColumnConflict, findLostColumn, storedNames } from './columns.ts';
 import { describeFaults } from './faults.ts';
 import { findKeyConflict, resolveKeys } from './keys.ts';
 import { findLeadersConflict, isOnlyAddress, sectionsOf } from './leaders.ts';
@@ -84,6 +84,7 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
     findLeadersConflict(parsed.data) ??
     findConflict(checked, parties) ??
     findAttributionConflict(checked) ??
+    findLostColumns(checked) ??
     findUrl(checked);
   if (conflict) refuse(conflict);
 
@@ -117,6 +118,14 @@ export function checkPipeline(spec: unknown, directory: string, source: string):
       private: join.private ?? false,
     },
   });
+}
+
+function findLostColumns(spec: CheckedSpec): string | undefined {
+  const join = { ...spec.join, ...resolveAttribution(spec) };
+  const faults = sectionsOf({ ...spec, ...withRequiredTimes(spec) }).map(({ name, key, party }) =>
+    findLostColumn(key, party, columnRulesOf(join, roleOf(name), party.statsBy ?? []).named ?? {}),
+  );
+  return faults.find(Boolean);
 }
 
 /** A URL where a path is due. */

@@ -7,6 +7,7 @@ import { rejectAll } from '../protocol/rejects.ts';
 import { reasonColumnOf, withoutApostrophes } from '../records/columns/exported.ts';
 import { ColumnMapping } from '../records/columns/mapping.ts';
 import type { Records } from '../records/records.ts';
+import { EXAMPLE_ID } from '../records/schema/schema.ts';
 import type { Transform } from './transform.ts';
 
 export interface Shaped {
@@ -65,8 +66,13 @@ export class Shaper {
   #asExported(records: Records, reasons: string): Records {
     const { select, drop = [], rename = {} } = this.party;
     const renamed = new Map(Object.entries(rename));
+    const stored = storedNames(this.party);
+    if (stored.id && stored.id.length > 1 && stored.id.includes(EXAMPLE_ID)) {
+      const fault = `${records.source} has the whole id as ${EXAMPLE_ID}, in place of the part that had that name.`;
+      throw new BlockjoinError('BAD_INPUT', `${fault} Carry these records over with --from-job.`);
+    }
     const mapping = ColumnMapping.of({
-      ...storedNames(this.party),
+      ...stored,
       select: select && [...select.map((name) => renamed.get(name) ?? name), ...(this.party.id ? [] : ['id'])],
       drop: [reasons, ...drop.filter((name) => ![...renamed.values()].includes(name))],
     });

@@ -1,4 +1,5 @@
 import { BlockjoinError } from '../../base/errors.ts';
+import { isExportedText } from '../../records/columns/exported.ts';
 import type { Chunks } from './chunks.ts';
 
 const UTF8_BOM = Buffer.from('\uFEFF');
@@ -10,13 +11,13 @@ export function bomLength(bytes: Buffer, start = 0): number {
 }
 
 /**
- * What a text has to be transcoded from. A byte order mark overrules what is stated. Without either, UTF-16 is told by
- * the zero beside each of its first ASCII characters.
+ * What a text has to be transcoded from. A byte order mark overrules what is stated, and so does being a job's own
+ * export. Otherwise UTF-16 is told by the zero beside each of its first ASCII characters.
  */
 export function encodingOf(head: Buffer, stated?: string): string | undefined {
   if (head[0] === 0xff && head[1] === 0xfe) return 'utf-16le';
   if (head[0] === 0xfe && head[1] === 0xff) return 'utf-16be';
-  if (stated) return bomLength(head) > 0 ? undefined : stated;
+  if (stated) return bomLength(head) > 0 || isExportedText(head) ? undefined : stated;
   const units = Array.from({ length: Math.min(UTF16_SAMPLE_UNITS, head.length >> 1) }, (_, unit) => 2 * unit);
   if (units.length < 2) return undefined;
   if (units.every((at) => head[at] !== 0 && head[at + 1] === 0)) return 'utf-16le';

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { COMMA } from '../ascii.ts';
 import { writeByte, writeCell } from '../csv/csv.ts';
 import { withoutApostrophe } from '../csv/spreadsheet.ts';
@@ -11,6 +12,14 @@ import { Rewriter } from './rewriter.ts';
 
 export const REASON_COLUMN = 'unmatched_reason';
 const IS_REASON = new RegExp(`^_*${REASON_COLUMN}$`);
+
+const FIRST_LINE = new RegExp(`^(?:${EXAMPLE_ID},|\\{"${EXAMPLE_ID}":)[^\\n]*${REASON_COLUMN}`);
+
+/** Whether a text starts as such a file does, and is still in the UTF-8 that it was written in. */
+export function isExportedText(head: Buffer): boolean {
+  const lines = head.subarray(0, head.lastIndexOf('\n') + 1);
+  return FIRST_LINE.test(lines.toString('latin1')) && isUtf8(lines);
+}
 
 /** The column of reasons, if these records are of such a file. It is the last, and `example_id` is the first. */
 export function reasonColumnOf({ layout, payloads }: Records): string | undefined {
