@@ -18,9 +18,10 @@ import { Transaction } from './transaction.ts';
 
 /**
  * A commit costs three requests and a marker in each of its topics, whatever it carries. So after a large one, which is
- * a sign of load, the next waits for more to join it. After a small one it does not.
+ * a sign of load, the next waits for more to join it. After a small one it does not. The wait also outlasts the
+ * broker's writing of the markers, during which it would turn the next commit away.
  */
-const REST = { bytesPerMs: 1000, maxMs: 150 };
+const REST = { bytesPerMs: 1000, maxMs: 150, forMarkersMs: 15 };
 
 type Change = (transaction: Transaction) => void;
 
@@ -125,8 +126,9 @@ export class Partition implements Pairing {
     const bytes = writes
       .flatMap(({ messages }) => messages)
       .reduce((sum, message) => sum + sizeOf(message), -value.length);
-    this.#restsUntilMs = Date.now() + Math.min(Math.floor(bytes / REST.bytesPerMs), REST.maxMs);
+    const [begunMs, restMs] = [Date.now(), Math.min(Math.floor(bytes / REST.bytesPerMs), REST.maxMs)];
     await this.writer.commit(writes);
+    this.#restsUntilMs = Math.max(begunMs + restMs, Date.now() + Math.min(restMs, REST.forMarkersMs));
     for (const { journal, leader, message, bytes } of transaction.appended) {
       const tail: JournalTail<Numbered> = (leader ? this.pairing(leader) : this).journals[journal.topic];
       tail.handOver({ message, bytes, timestampMs: Date.now() });

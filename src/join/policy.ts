@@ -16,8 +16,8 @@ export interface PolicyOptions {
   /** On a backlog, a result is due after this many rows. What is no block can wait this long for one. */
   readonly resultEveryRows: number;
   readonly resultWithinMs: number;
-  /** A block that is not full is cut this long after its first pair. */
-  readonly block: { readonly rows: number; readonly intervalMs: number };
+  /** A block that is not full is cut this long after its first pair. One that will be cut anew ends with any result. */
+  readonly block: { readonly rows: number; readonly intervalMs: number; readonly isCutAnew?: boolean };
   /** None where what the joiner gives up on is unmatched for good. */
   readonly rounds?: { readonly everyMs: number; readonly horizonMs: number };
   /** A row that has waited this long leaves the window, however quiet the streams. */
@@ -275,7 +275,7 @@ export class JoinPolicy {
 
   #result({ nowMs }: Situation, more: Partial<Pick<Matched, 'cut' | 'errand' | 'closes'>> = {}): Ready {
     this.#collect(nowMs);
-    const cut = more.cut ?? nowMs >= this.#cutAtMs;
+    const cut = more.cut ?? (this.options.block.isCutAnew === true || nowMs >= this.#cutAtMs);
     if (cut) this.#open = { rows: 0, sinceMs: Infinity };
     const state = { mark: this.#mark, waiting: this.#waiting, open: this.#open };
     const matched = { pairs: this.#pairs, verdicts: this.#verdicts, state, ...more, cut };

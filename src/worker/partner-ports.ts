@@ -115,7 +115,7 @@ export class PartnerPorts {
       horizonMs: join.reconcileHorizon,
       keys: keyFormsOf(join).compared,
       each: join.duplicates === 'each',
-      isOneOfSeveral: job.shape.leaders !== undefined && join.reconcile,
+      isOneOfSeveral: job.shape.leaders !== undefined,
       negatives: join.negatives && new NegativeSample(join.negatives, cellsOf(join).leader),
       scratch: memory.scratch,
     };

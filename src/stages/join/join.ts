@@ -41,7 +41,7 @@ export interface JoinPorts extends ReconcilePorts {
   readonly blockIntervalMs: number;
   readonly rounds: PolicyOptions['rounds'];
   readonly negatives: NegativeSample | undefined;
-  /** Other leaders' joins reconcile the same rows, and all must take the same one of a repeated id. */
+  /** Other leaders' joins decide on the same rows, and all must take the same one of a repeated id. */
   readonly isOneOfSeveral: boolean;
 }
 
@@ -96,7 +96,7 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
     const restore = async (): Promise<Restored> => {
       const saved = await ports.loadSaved();
       let paired: Paired | undefined;
-      const leftovers = ports.each || ports.isOneOfSeveral ? new LeftoverHashes() : undefined;
+      const leftovers = ports.each || (ports.isOneOfSeveral && ports.rounds) ? new LeftoverHashes() : undefined;
       if (leftovers) await refill(leftovers, history, ports);
       const joiner = await makeJoiner(
         { ...ports.rules, keys: ports.keys },
@@ -126,10 +126,10 @@ function withJoiner(ports: JoinPorts, use: (restored: Restored) => Observable<ne
 }
 
 function optionsOf(
-  { blockSize, blockIntervalMs, rounds, horizonMs, negatives }: JoinPorts,
+  { blockSize, blockIntervalMs, rounds, horizonMs, negatives, isOneOfSeveral }: JoinPorts,
   joiner: Joiner,
 ): PolicyOptions {
-  const block = { rows: blockSize.rows, intervalMs: blockIntervalMs };
+  const block = { rows: blockSize.rows, intervalMs: blockIntervalMs, isCutAnew: isOneOfSeveral };
   return { ...PACE, block, rounds: joiner.release && rounds, horizonMs, negatives };
 }
 
