@@ -4,6 +4,8 @@ import { ByteColumn } from '../../src/base/batch.ts';
 import { inLeaderOrder } from '../../src/join/block-cutter.ts';
 import { HashFilter } from '../../src/join/structures/hash-filter.ts';
 import { seededHash } from '../../src/join/structures/id-table.ts';
+import { LeftoverHashes } from '../../src/join/window/leftover-hashes.ts';
+import { range } from '../support/samples.ts';
 
 test('pairs go into the order of the leader’s rows, near or scattered, and equal rows keep theirs', () => {
   const rows = fc.constantFrom(20, 2 ** 40).chain((spread) => fc.array(fc.integer({ min: 0, max: spread })));
@@ -33,4 +35,15 @@ test.each([1, 1000, 60_000])('a filter of %i hashes passes them all, and about i
   expect(added.every((hash) => filter.mayHave(hash))).toBe(true);
   const passing = hashes('out', 20_000).filter((hash) => filter.mayHave(hash));
   expect(passing.length / 20_000).toBeLessThan(2 * filter.passRate + 0.002);
+});
+
+test("the leftovers' hashes stay exact as they grow, and lose none when a filter takes over", () => {
+  const hashes = new LeftoverHashes();
+  const hashOf = (number) => Math.imul(number, 0x9e3779b1);
+  const known = (from, to) => range(from, to).filter((number) => hashes.mayHave(hashOf(number))).length;
+  for (let number = 0; number < 100_000; number++) hashes.add(hashOf(number));
+  expect([known(0, 100_000), known(100_000, 200_000)]).toEqual([100_000, 0]);
+  for (let number = 100_000; number < 1_100_000; number++) hashes.add(hashOf(number));
+  expect([known(0, 1000), known(1_099_000, 1_100_000)]).toEqual([1000, 1000]);
+  expect(known(2_000_000, 2_010_000)).toBeLessThan(100);
 });

@@ -5,7 +5,7 @@ import type { Joiner, Outcome, Supply, UnmatchedReason } from '../joiner.ts';
 import { NO_ROW, TOO_MANY } from '../structures/recent-rows.ts';
 import { Alignment, alignmentState } from './alignment.ts';
 import { sampleWeight } from './id-sample.ts';
-import type { LeftoverHashes, StrictOrder } from './leftover-hashes.ts';
+import type { StrictOrder } from './leftover-hashes.ts';
 import { type Measurements, measurements } from './measurements.ts';
 import { Meter } from './meter.ts';
 import type { WindowOptions } from './options.ts';
@@ -32,11 +32,10 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
   readonly #alignment: Alignment;
   readonly #pacer: Pacer;
   readonly #meter: Meter;
-  readonly #leftovers: LeftoverHashes | undefined;
   readonly #repeatsJoin: boolean;
 
   constructor(options: WindowOptions, snapshot?: WindowSnapshot, order?: StrictOrder) {
-    [this.#leftovers, this.#repeatsJoin] = [order?.leftovers, order?.repeatsJoin ?? false];
+    this.#repeatsJoin = order?.repeatsJoin ?? false;
     this.#options = options;
     this.#sides = byRole((role) => new Side(role, options, snapshot?.[role], order));
     this.#alignment = new Alignment(snapshot?.course);
@@ -155,8 +154,8 @@ export class WindowJoiner implements Joiner<WindowSnapshot> {
       return;
     }
     const partner = other.partnerOfNext(side, hash);
-    // An earlier row of this id may have left the window, and it is first in line. Reconciliation will put them in order.
-    if (partner === TOO_MANY || this.#leftovers?.mayHave(hash)) {
+    // Reconciliation will put these in order.
+    if (partner === TOO_MANY || side.nextMustWait(hash)) {
       if (partner !== TOO_MANY && !other.holds(partner)) this.#checkMissed(side, other, hash, partner);
       side.leave(hash);
       return;

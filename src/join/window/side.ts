@@ -5,7 +5,7 @@ import { NO_ROW, RecentRows } from '../structures/recent-rows.ts';
 import { RowBuffer } from '../structures/row-buffer.ts';
 import { Clock } from './clock.ts';
 import { IdSample, type Place } from './id-sample.ts';
-import type { StrictOrder } from './leftover-hashes.ts';
+import type { LeftoverHashes, StrictOrder } from './leftover-hashes.ts';
 import { reachOf, type WindowOptions } from './options.ts';
 import { Patience, patienceState } from './patience.ts';
 
@@ -52,6 +52,7 @@ export class Side {
 
   readonly #capacity: number;
   readonly #reach: number;
+  readonly #leftovers: LeftoverHashes | undefined;
   /** Where the frontier goes next. It lags by one match, so that a single stray cannot carry it off. */
   #nextFrontier = 0;
   #newestMatched = 0;
@@ -65,6 +66,7 @@ export class Side {
     private readonly order?: StrictOrder,
   ) {
     const start = state?.start ?? 0;
+    this.#leftovers = order?.repeatsJoin || role === 'follower' ? order?.leftovers : undefined;
     this.#capacity = options.maxMatchingWindow;
     this.#heldAtRestore = Buffer.from(state?.held ?? '', 'base64');
     if (state) {
@@ -156,6 +158,11 @@ export class Side {
     return !this.order?.repeatsJoin && this.recent.has(hash, rows.bytes, rows.idStart(position), rows.idEnd(position));
   }
 
+  /** An earlier row of the next one's id may have left the window, and must not be overtaken. */
+  nextMustWait(hash: number): boolean {
+    return this.#leftovers?.mayHave(hash) ?? false;
+  }
+
   holds(row: number): boolean {
     return row > NO_ROW && this.recent.isHeld(row);
   }
@@ -185,7 +192,7 @@ export class Side {
   /** Reads the next row, and makes it a leftover at once. */
   leave(hash: number): void {
     this.decided.leftovers.push(this.position);
-    this.order?.leftovers.add(hash);
+    this.#leftovers?.add(hash);
     this.skip(hash);
   }
 
@@ -211,7 +218,7 @@ export class Side {
 
   giveUp(row: number): void {
     this.decided.leftovers.push(row);
-    this.order?.leftovers.add(this.rows.hash(row));
+    this.#leftovers?.add(this.rows.hash(row));
     this.#letGo(row);
   }
 

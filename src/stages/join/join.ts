@@ -179,7 +179,7 @@ async function carryOut(errand: Errand, restored: Restored, ports: JoinPorts): P
 }
 
 async function refill(leftovers: LeftoverHashes, history: History, ports: JoinPorts): Promise<void> {
-  leftovers.reset(pendingCount(ports));
+  leftovers.clear();
   if (pendingCount(ports) === 0) return;
   await history.catchUp();
   await history.forEachPending((hash) => leftovers.add(hash));
