@@ -99,11 +99,11 @@ export const WORKER_MEMORY = {
   /** Records between `scan` and `dump`. */
   rows: 40 * MiB,
   /** Journals' messages between one stage and the next. */
-  handover: 16 * MiB,
+  handover: 8 * MiB,
   /** What reconciliation and the scans for its blocks keep before they use the disk. */
-  scratch: 12 * MiB,
+  scratch: 8 * MiB,
   /** Buffers that wait to be used again. */
-  spares: 12 * MiB,
+  spares: 8 * MiB,
 };
 /** The same for a log, and for the reader of an input. */
 export const SPARE_BYTES = 12 * MiB;

@@ -16,8 +16,8 @@ import { decideBlock, decideVerdicts } from './decisions.ts';
 import type { LargeRows } from './large-rows.ts';
 import { type Joined, type JoinJournals, joinedIds, type Pending, pendingLeftovers } from './leftovers.ts';
 
-/** About how many keys are in memory at once. */
-const BUCKET_KEYS = 65_536;
+/** About how many keys are in memory at once: few, unless that would scatter them over more buckets than this. */
+const BUCKET_KEYS = { least: 8192, most: 65_536, buckets: 64 };
 /** In place of when a leftover's wait began: an earlier key may yet match it. */
 const UNDECIDED = Infinity;
 
@@ -101,7 +101,9 @@ class Round {
     this.#joined = new KeySpill(scratch);
     this.#pairs = new KeySpill(scratch);
     this.#filter = new HashFilter(count * keys.count, grade);
-    this.#buckets = Math.max(1, Math.ceil((count + joinedCount * this.#filter.passRate) / BUCKET_KEYS));
+    const total = count + joinedCount * this.#filter.passRate;
+    const size = Math.min(Math.max(total / BUCKET_KEYS.buckets, BUCKET_KEYS.least), BUCKET_KEYS.most);
+    this.#buckets = Math.max(1, Math.ceil(total / size));
   }
 
   async split(): Promise<void> {
@@ -210,7 +212,7 @@ class Round {
       pairs,
       leader,
       (at) => follower[at],
-      (at) => Math.floor(leader[at] / BUCKET_KEYS),
+      (at) => Math.floor(leader[at] / BUCKET_KEYS.most),
     );
   }
 
