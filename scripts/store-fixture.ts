@@ -5,11 +5,11 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { stringify } from 'yaml';
-import { ROLES } from '../src/base/roles.ts';
+import { ROLES, roleOf } from '../src/base/roles.ts';
 import { softwareVersion } from '../src/base/version.ts';
 import { sleep } from '../src/base/waiting.ts';
 import { loadPipeline, openParty, Tracker } from '../src/index.ts';
-import { HALVES, PIPELINES } from '../test/release/halfway.ts';
+import { HALVES, LATER_PIPELINES, PIPELINES } from '../test/release/halfway.ts';
 import { csvOf } from '../test/support/samples.ts';
 
 const command = resolve('dist/cli/main.js');
@@ -18,13 +18,13 @@ const blockjoin = (...args: string[]) => execFileSync(process.execPath, [command
 
 blockjoin('keygen', 'key.txt');
 for (const role of ROLES) writeFileSync(join(cwd, `${role}-1.csv`), `${csvOf(role, HALVES[role][0])},1,no id\n`);
-for (const spec of PIPELINES) {
+for (const spec of [...PIPELINES, ...LATER_PIPELINES]) {
   const file = join(cwd, `${spec.name}.yaml`);
   writeFileSync(file, stringify(spec));
-  for (const role of ROLES) blockjoin('produce', '-f', file, '--role', role, `${role}-1.csv`);
+  const pipeline = await loadPipeline(file);
+  for (const party of pipeline.parties) blockjoin('produce', '-f', file, '--role', party, `${roleOf(party)}-1.csv`);
 
   const worker = spawn(process.execPath, [command, 'run', '-f', file], { stdio: 'ignore' });
-  const pipeline = await loadPipeline(file);
   const leader = await openParty(pipeline, { role: 'leader' });
   while ((await leader.summary()).blocks === 0) await sleep(100);
   // Long enough for the window and the open block to be committed.

@@ -1,3 +1,4 @@
+import { byRole } from '../../src/base/roles.ts';
 import { range, seeded, shuffled } from '../support/samples.ts';
 
 /* The jobs of a stored fixture, and their input. A fixture has had the first file of each party, and awaits the second. */
@@ -22,6 +23,16 @@ export const PIPELINES = [
   pipeline('attributed', {
     blocks: { size: 10, interval: '1s' },
     join: { ...PATIENT, on: 'example_id', maxConversionDelay: '10s' },
+  }),
+];
+
+/** Those that release 0.1.0 could not make. */
+export const LATER_PIPELINES = [
+  pipeline('each', { join: { ...PATIENT, duplicates: 'each' } }),
+  pipeline('three', { join: PATIENT, leader: undefined, leaders: { leader: party(), bank: party() } }),
+  pipeline('keyed', {
+    join: { ...PATIENT, keys: ['email', 'phone'] },
+    ...byRole(() => party({ rename: { example_id: 'email' }, columns: { phone: 'string' } })),
   }),
 ];
 

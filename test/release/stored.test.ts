@@ -9,7 +9,7 @@ import { workspace } from '../support/cli.ts';
 import { blockFiles, expectAligned } from '../support/outputs.ts';
 import { collect } from '../support/pipelines.ts';
 import { csvOf, idOf, range } from '../support/samples.ts';
-import { HALVES, PIPELINES } from './halfway.ts';
+import { HALVES, LATER_PIPELINES, PIPELINES } from './halfway.ts';
 
 const FIXTURES = readdirSync('test/fixtures').filter((name) => name.endsWith('.tar.gz'));
 
@@ -18,7 +18,8 @@ test('this release has left a fixture: see scripts/store-fixture.ts', () => {
 });
 
 describe.each(FIXTURES)('what %s stored', (fixture) => {
-  test.each(PIPELINES)('the $name job, killed halfway, opens whole and finishes', async ({ name }) => {
+  const pipelines = fixture.startsWith('0.1.0') ? PIPELINES : [...PIPELINES, ...LATER_PIPELINES];
+  test.each(pipelines)('the $name job, killed halfway, opens whole and finishes', async ({ name }) => {
     const { dir, path, write, json } = workspace();
     execFileSync('tar', ['-xzf', resolve('test/fixtures', fixture)], { cwd: dir });
     const outputs = ROLES.map((role) => path('out', name, role));
@@ -28,15 +29,13 @@ describe.each(FIXTURES)('what %s stored', (fixture) => {
     expect(stored.length).toBeGreaterThan(0);
 
     const pipeline = await loadPipeline(path(`${name}.yaml`));
-    const [leader, follower] = [
-      await openParty(pipeline, { role: 'leader' }),
-      await openParty(pipeline, { role: 'follower' }),
-    ];
+    const parties = await Promise.all(pipeline.parties.map((role) => openParty(pipeline, { role })));
+    const [leader] = parties;
     const tracker = await Tracker.open(pipeline, { role: 'leader', component: 'trainer' });
     onTestFinished(async () => {
-      for (const each of [leader, follower, tracker]) await each.close();
+      for (const each of [...parties, tracker]) await each.close();
     });
-    for (const party of [leader, follower]) {
+    for (const party of parties) {
       const { role } = party;
       const files = [path(`${role}-1.csv`), write(`${role}-2.csv`, csvOf(role, HALVES[role][1]))];
       expect(await party.produceFiles(files)).toMatchObject({
@@ -49,7 +48,8 @@ describe.each(FIXTURES)('what %s stored', (fixture) => {
     const counts = { read: 101, joined: 100, rejected: 1, pending: 0 };
     const { blocks, ...summary } = await json('run', '-f', `${name}.yaml`);
     expect(summary).toMatchObject({ state: 'Finished', pairs: 100, leader: counts, follower: counts });
-    expect(new Set(expectAligned(...outputs).ids)).toEqual(new Set(range(0, 100).map(idOf)));
+    const ids = range(0, 100).map((number) => (name === 'keyed' ? 'email:' : '') + idOf(number));
+    expect(new Set(expectAligned(...outputs).ids)).toEqual(new Set(ids));
     expect(contents()).toEqual(before);
     expect(await collect(leader.blocks({ group: 'trainer' }))).toHaveLength(blocks - stored.length / 2);
     expect(await tracker.readSummary()).toEqual({ epochs: 3 });
