@@ -6,7 +6,7 @@ import { MAX_BATCH_BYTES } from '../src/base/limits.ts';
 import { ROLES } from '../src/base/roles.ts';
 import { loadPipeline } from '../src/config/file.ts';
 import { withJob } from '../src/job/job.ts';
-import { COMPRESSORS, DECOMPRESSORS } from '../src/storage/log/kafka/compression.ts';
+import { COMPRESSORS, DECOMPRESSORS } from '../src/storage/log/kafka/batches/compression.ts';
 import { COMPRESSIONS } from '../src/storage/log/kafka/settings.ts';
 import { blockjoin } from './rig/child.ts';
 import { pagesOf } from './rig/trial-job.ts';

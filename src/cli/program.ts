@@ -8,7 +8,7 @@ import { addWorkCommands } from './commands/work.ts';
 
 // Only the definitions load here. Each action is imported when its command runs, which keeps start-up short.
 export const program = new Command('blockjoin')
-  .description("Aligns two parties' records into the same numbered blocks, without sharing their features.")
+  .description("Aligns several parties' records into the same numbered blocks, without sharing their features.")
   .version(softwareVersion())
   .configureOutput({ outputError: (text, write) => write(printableLines(text.replace(/^error:/, 'blockjoin:'))) })
   .exitOverride();

@@ -5,10 +5,10 @@ import fc from 'fast-check';
 import { compressFrameSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
 import { MAX_BATCH_BYTES } from '../../src/base/limits.ts';
-import { FIELD } from '../../src/storage/log/kafka/batch-layout.ts';
-import { DECOMPRESSORS, loadZstd } from '../../src/storage/log/kafka/compression.ts';
-import { decodePage } from '../../src/storage/log/kafka/decode.ts';
-import { encodeBatch } from '../../src/storage/log/kafka/encode.ts';
+import { FIELD } from '../../src/storage/log/kafka/batches/batch-layout.ts';
+import { DECOMPRESSORS, loadZstd } from '../../src/storage/log/kafka/batches/compression.ts';
+import { decodePage } from '../../src/storage/log/kafka/batches/decode.ts';
+import { encodeBatch } from '../../src/storage/log/kafka/batches/encode.ts';
 import { message, messages, textsOf, withCode } from './fixtures.ts';
 
 const [GZIP, SNAPPY, LZ4, ZSTD] = [1, 2, 3, 4];

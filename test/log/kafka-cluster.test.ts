@@ -3,7 +3,7 @@ import { connect, createServer, type Socket } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Broker } from '../../scripts/kafka/broker.ts';
 import { freePort, LOOPBACK } from '../../scripts/kafka/ports.ts';
-import { inspect } from '../../src/storage/log/kafka/topic-config.ts';
+import { inspect } from '../../src/storage/log/kafka/topics/topic-config.ts';
 import { openLog } from '../../src/storage/log/open.ts';
 import { canStartBroker, QUICK_START } from '../support/kafka.ts';
 import { range } from '../support/samples.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { BufferPool } from '../../src/base/buffers.ts';
-import { framesTo } from '../../src/storage/log/kafka/frames.ts';
+import { framesTo } from '../../src/storage/log/kafka/connection/frames.ts';
 
 /** Plays the socket: each read fills as much of the buffer that it is offered as the next size allows. */
 function receive(stream, sizes) {

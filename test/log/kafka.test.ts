@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import kafkajs from 'kafkajs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { runKafkaTool } from '../../scripts/kafka/java.ts';
-import { CODEC, FIELD } from '../../src/storage/log/kafka/batch-layout.ts';
+import { CODEC, FIELD } from '../../src/storage/log/kafka/batches/batch-layout.ts';
 import { Cluster } from '../../src/storage/log/kafka/cluster.ts';
 import { check } from '../../src/storage/log/kafka/refusals.ts';
 import { fetch, joinGroup } from '../../src/storage/log/kafka/requests.ts';

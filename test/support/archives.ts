@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { deflateRawSync } from 'node:zlib';
 import { crc32 } from '@node-rs/crc32';
 import { pack } from 'tar-stream';
-import { loadZstd } from '../../src/storage/log/kafka/compression.ts';
+import { loadZstd } from '../../src/storage/log/kafka/batches/compression.ts';
 
 export async function zstdOf(content) {
   const { compress } = await loadZstd();

@@ -1,7 +1,7 @@
 import { BlockjoinError, hasCode } from '../../base/errors.ts';
 import { expectPartitions } from '../../job/job.ts';
 import type { KafkaSettings, SaslSettings } from '../../storage/log/kafka/settings.ts';
-import { bestConfig, replicasFor, risksOf } from '../../storage/log/kafka/topic-plan.ts';
+import { bestConfig, replicasFor, risksOf } from '../../storage/log/kafka/topics/topic-plan.ts';
 import type { Log } from '../../storage/log/log.ts';
 import { counted } from '../words.ts';
 import type { Needs } from './needs.ts';
@@ -29,7 +29,7 @@ export async function checkTopics(log: Log, { topics }: Needs): Promise<string> 
  * @throws `BAD_PIPELINE`, naming every setting that can lose data.
  */
 export async function checkSettings(settings: KafkaSettings, { topics, areCopies }: Needs): Promise<Finding> {
-  const { inspect } = await import('../../storage/log/kafka/topic-config.ts');
+  const { inspect } = await import('../../storage/log/kafka/topics/topic-config.ts');
   const found = await inspect(
     settings,
     topics.map(({ name }) => name),
@@ -57,7 +57,7 @@ export async function checkSettings(settings: KafkaSettings, { topics, areCopies
 /** @throws `ACCESS_DENIED`, naming every right that is lacking. */
 export async function checkRights(log: Log, settings: KafkaSettings, needs: Needs): Promise<string> {
   const { topics, group, transactionalIds = [] } = needs;
-  const { Rights } = await import('../../storage/log/kafka/rights.ts');
+  const { Rights } = await import('../../storage/log/kafka/topics/rights.ts');
   const rights = new Rights(settings);
   const lacking = new Map<string, string[]>();
   let asked = 0;

@@ -3,7 +3,12 @@ import { hasCode, messageOf } from '../../base/errors.ts';
 import { labelOf, type PartyLabel } from '../../base/roles.ts';
 import type { Job } from '../../job/job.ts';
 import type { KafkaSettings } from '../../storage/log/kafka/settings.ts';
-import { bestConfig, replicasFor, type TopicConfig, USUAL_REPLICAS } from '../../storage/log/kafka/topic-plan.ts';
+import {
+  bestConfig,
+  replicasFor,
+  type TopicConfig,
+  USUAL_REPLICAS,
+} from '../../storage/log/kafka/topics/topic-plan.ts';
 import type { LogAddress } from '../../storage/log/open.ts';
 import { exchangeAddress, exchangeNeeds, homeNeeds, type Needs } from './needs.ts';
 
@@ -78,7 +83,7 @@ async function planFor(address: LogAddress) {
 
 async function countBrokers(settings: KafkaSettings): Promise<{ brokers: number; warning?: string }> {
   if (settings.replicationFactor || settings.brokers.length === 0) return { brokers: USUAL_REPLICAS };
-  const { inspect } = await import('../../storage/log/kafka/topic-config.ts');
+  const { inspect } = await import('../../storage/log/kafka/topics/topic-config.ts');
   try {
     return await inspect(settings, []);
   } catch (error) {

@@ -19,8 +19,8 @@ import { bounds, endOf, firstSince, trim } from './offsets.ts';
 import type { Outlet } from './producer.ts';
 import { Reader } from './reader.ts';
 import type { KafkaSettings } from './settings.ts';
-import { TopicLimits } from './topic-limits.ts';
-import { createTopics, listTopics, removeTopics, topicIds } from './topics.ts';
+import { TopicLimits } from './topics/topic-limits.ts';
+import { createTopics, listTopics, removeTopics, topicIds } from './topics/topics.ts';
 import { openWriter } from './transactions.ts';
 
 /**

@@ -2,7 +2,7 @@ import type { Page } from '../log.ts';
 import { nameOf } from '../rules.ts';
 import { Waiters } from '../waiters.ts';
 import type { Cluster } from './cluster.ts';
-import { formatEndpoint } from './endpoint.ts';
+import { formatEndpoint } from './connection/endpoint.ts';
 import { type FetchRange, type FetchReply, fetch } from './requests.ts';
 import type { Leader } from './routes.ts';
 

@@ -2,12 +2,12 @@ import { recycle } from '../../../base/buffers.ts';
 import { hasCode } from '../../../base/errors.ts';
 import type { At, Message, Write } from '../log.ts';
 import { nameOf } from '../rules.ts';
+import { compressBatch, encodeBatch, splitIntoBatches } from './batches/encode.ts';
 import type { Cluster } from './cluster.ts';
-import { compressBatch, encodeBatch, splitIntoBatches } from './encode.ts';
 import { check, type Subject } from './refusals.ts';
 import { groupBy, initProducerId, type ProducerIdentity, produce, renewProducerId } from './requests.ts';
 import type { Compression } from './settings.ts';
-import type { TopicLimits } from './topic-limits.ts';
+import type { TopicLimits } from './topics/topic-limits.ts';
 
 /** An open transaction holds up its partitions' readers. This is for how long, if its writer dies unreplaced. */
 export const TRANSACTION_TIMEOUT_MS = 30_000;

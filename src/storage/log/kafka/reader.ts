@@ -1,8 +1,8 @@
 import { recycle } from '../../../base/buffers.ts';
 import { type At, DEFAULT_PAGE_BYTES, type Entry, type Page, type ReadOptions } from '../log.ts';
 import { nameOf, truncated } from '../rules.ts';
+import { decodePage } from './batches/decode.ts';
 import type { Cluster } from './cluster.ts';
-import { decodePage } from './decode.ts';
 import { bounds } from './offsets.ts';
 import { Polls } from './polls.ts';
 import { check, OFFSET_OUT_OF_RANGE, type Subject } from './refusals.ts';

@@ -1,7 +1,7 @@
 import type { Metadata, TopicMetadata } from 'kafkajs/src/protocol/requests/index.js';
 import type { At } from '../log.ts';
 import { nameOf } from '../rules.ts';
-import { type Endpoint, formatEndpoint } from './endpoint.ts';
+import { type Endpoint, formatEndpoint } from './connection/endpoint.ts';
 import { NONE } from './refusals.ts';
 import { Setback } from './setback.ts';
 

@@ -1,8 +1,8 @@
 import type { Metadata } from 'kafkajs/src/protocol/requests/index.js';
 import { hasCode } from '../../../base/errors.ts';
-import { type Endpoint, formatEndpoint } from './endpoint.ts';
+import { type Endpoint, formatEndpoint } from './connection/endpoint.ts';
+import type { Pool } from './connection/pool.ts';
 import { metadataWithEpochs, type Wanted } from './metadata.ts';
-import type { Pool } from './pool.ts';
 import { type Call, metadata } from './requests.ts';
 import { type Opinion, reconcile } from './routes.ts';
 import { Setback } from './setback.ts';

@@ -1,9 +1,9 @@
 import { connect, isIP, type OnReadOpts, type Socket } from 'node:net';
 import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
 import type { Sasl } from 'kafkajs/src/network/connection.js';
-import { BlockjoinError, messageOf, quote } from '../../../base/errors.ts';
+import { BlockjoinError, messageOf, quote } from '../../../../base/errors.ts';
+import type { KafkaSettings } from '../settings.ts';
 import { prepareLogin } from './login.ts';
-import type { KafkaSettings } from './settings.ts';
 
 export interface Endpoint {
   readonly host: string;

@@ -1,8 +1,8 @@
 /** Where the bearer tokens of SASL OAUTHBEARER come from. */
 import { z } from 'zod';
-import { BlockjoinError, messageOf, quote } from '../../../base/errors.ts';
-import { Setback } from './setback.ts';
-import type { AwsLogin, OAuthLogin } from './settings.ts';
+import { BlockjoinError, messageOf, quote } from '../../../../base/errors.ts';
+import { Setback } from '../setback.ts';
+import type { AwsLogin, OAuthLogin } from '../settings.ts';
 
 export const TOKEN_TIMEOUT_MS = 10_000;
 /** For a server that does not say. */

@@ -1,4 +1,4 @@
-import type { Entry } from '../log.ts';
+import type { Entry } from '../../log.ts';
 import { CONTENT_TYPE } from './batch-layout.ts';
 
 /** Reads the records of one batch in turn. Keys and values are views of the batch, not copies. */

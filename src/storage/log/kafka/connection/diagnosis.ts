@@ -1,7 +1,7 @@
-import { BlockjoinError, hasCode, messageOf } from '../../../base/errors.ts';
+import { BlockjoinError, hasCode, messageOf } from '../../../../base/errors.ts';
+import { Setback } from '../setback.ts';
 import type { Security } from './endpoint.ts';
 import { Gibberish } from './frames.ts';
-import { Setback } from './setback.ts';
 
 const TLS_ALERT = 0x15;
 

@@ -1,10 +1,10 @@
 import Decoder from 'kafkajs/src/protocol/decoder.js';
 import Encoder from 'kafkajs/src/protocol/encoder.js';
-import { hasCode } from '../../../base/errors.ts';
-import { Cluster } from './cluster.ts';
-import { check, NONE, TOPIC_AUTHORIZATION_FAILED } from './refusals.ts';
-import { type Call, describeConfigs } from './requests.ts';
-import type { KafkaSettings } from './settings.ts';
+import { hasCode } from '../../../../base/errors.ts';
+import { Cluster } from '../cluster.ts';
+import { check, NONE, TOPIC_AUTHORIZATION_FAILED } from '../refusals.ts';
+import { type Call, describeConfigs } from '../requests.ts';
+import type { KafkaSettings } from '../settings.ts';
 import type { TopicConfig } from './topic-plan.ts';
 
 const TOPIC = 2;

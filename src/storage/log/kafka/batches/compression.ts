@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { snappyUncompress } from 'hyparquet/src/snappy.js';
-import { hasCode, messageOf } from '../../../base/errors.ts';
-import type { Compression } from './settings.ts';
+import { hasCode, messageOf } from '../../../../base/errors.ts';
+import type { Compression } from '../settings.ts';
 
 /** Returns `undefined`, without having used much more memory than `maxBytes`, if the result would be larger. */
 type Decompress = (data: Buffer, maxBytes: number) => Buffer | undefined | Promise<Buffer | undefined>;

@@ -1,17 +1,17 @@
 import type { Metadata } from 'kafkajs/src/protocol/requests/index.js';
-import type { Topic } from '../log.ts';
-import type { Cluster } from './cluster.ts';
-import { askOffsets } from './offsets.ts';
+import type { Topic } from '../../log.ts';
+import type { Cluster } from '../cluster.ts';
+import { askOffsets } from '../offsets.ts';
 import {
   check,
   INVALID_CONFIG,
   POLICY_VIOLATION,
   TOPIC_ALREADY_EXISTS,
   UNKNOWN_TOPIC_OR_PARTITION,
-} from './refusals.ts';
-import * as requests from './requests.ts';
-import { Setback } from './setback.ts';
-import type { KafkaSettings } from './settings.ts';
+} from '../refusals.ts';
+import * as requests from '../requests.ts';
+import { Setback } from '../setback.ts';
+import type { KafkaSettings } from '../settings.ts';
 import { bestConfig, neededConfig, replicasFor } from './topic-plan.ts';
 
 /** Looks before it creates, so that a client without the Create right can use topics that were made for it. */

@@ -1,11 +1,11 @@
-import { hasCode } from '../../../base/errors.ts';
-import type { Topic } from '../log.ts';
-import { nameOf } from '../rules.ts';
-import { Cluster } from './cluster.ts';
-import { encodeBatch } from './encode.ts';
-import { TOPIC_AUTHORIZATION_FAILED } from './refusals.ts';
-import * as requests from './requests.ts';
-import type { KafkaSettings } from './settings.ts';
+import { hasCode } from '../../../../base/errors.ts';
+import type { Topic } from '../../log.ts';
+import { nameOf } from '../../rules.ts';
+import { encodeBatch } from '../batches/encode.ts';
+import { Cluster } from '../cluster.ts';
+import { TOPIC_AUTHORIZATION_FAILED } from '../refusals.ts';
+import * as requests from '../requests.ts';
+import type { KafkaSettings } from '../settings.ts';
 import { requestTopics } from './topics.ts';
 
 /** No topic has this partition. */

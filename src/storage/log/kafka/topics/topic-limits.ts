@@ -1,8 +1,8 @@
-import { MAX_BATCH_BYTES } from '../../../base/limits.ts';
-import type { MessageLimits } from '../parts/parted-log.ts';
-import type { Cluster } from './cluster.ts';
-import { BATCH_OVERHEAD_BYTES } from './encode.ts';
-import type { KafkaSettings } from './settings.ts';
+import { MAX_BATCH_BYTES } from '../../../../base/limits.ts';
+import type { MessageLimits } from '../../parts/parted-log.ts';
+import { BATCH_OVERHEAD_BYTES } from '../batches/encode.ts';
+import type { Cluster } from '../cluster.ts';
+import type { KafkaSettings } from '../settings.ts';
 import { readConfigs, trySetting } from './topic-config.ts';
 
 /** Under Kafka's default `max.message.bytes`, and under the 1 MB of the services that fix it. */

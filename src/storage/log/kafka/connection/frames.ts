@@ -1,6 +1,6 @@
 import type { OnReadOpts } from 'node:net';
-import { type BufferPool } from '../../../base/buffers.ts';
-import { MAX_REPLY_BYTES } from '../../../base/limits.ts';
+import { type BufferPool } from '../../../../base/buffers.ts';
+import { MAX_REPLY_BYTES } from '../../../../base/limits.ts';
 
 const LENGTH_BYTES = 4;
 /** Its correlation id. */

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import KafkajsConnection, { type ConnectionOptions, type Logger } from 'kafkajs/src/network/connection.js';
 import Encoder from 'kafkajs/src/protocol/encoder.js';
-import type { Call } from './requests.ts';
+import type { Call } from '../requests.ts';
 
 const CLIENT_ID = 'blockjoin';
 const NEVER_MS = 2 ** 31 - 1;

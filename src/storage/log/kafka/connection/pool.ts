@@ -1,8 +1,8 @@
-import { type BufferPool } from '../../../base/buffers.ts';
+import { type BufferPool } from '../../../../base/buffers.ts';
+import type { Call } from '../requests.ts';
 import { Connection } from './connection.ts';
 import { type Endpoint, formatEndpoint, type Security } from './endpoint.ts';
 import { Quotas } from './quotas.ts';
-import type { Call } from './requests.ts';
 
 /**
  * Gives every request a connection to itself. A broker answers a connection's requests strictly in turn, so on a

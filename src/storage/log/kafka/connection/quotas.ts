@@ -1,4 +1,4 @@
-import { Waiters } from '../waiters.ts';
+import { Waiters } from '../../waiters.ts';
 
 const WARNING_EVERY_MS = 30_000;
 /** Shorter pauses are a quota's way of pacing, and not worth a word until they add up to this. */

@@ -1,12 +1,12 @@
 import { crc32c } from '@node-rs/crc32';
-import { BlockjoinError, messageOf } from '../../../base/errors.ts';
-import { MAX_BATCH_BYTES } from '../../../base/limits.ts';
-import type { At, Entry, Page } from '../log.ts';
-import { nameOf } from '../rules.ts';
+import { BlockjoinError, messageOf } from '../../../../base/errors.ts';
+import { MAX_BATCH_BYTES } from '../../../../base/limits.ts';
+import type { At, Entry, Page } from '../../log.ts';
+import { nameOf } from '../../rules.ts';
+import type { Fetched } from '../requests.ts';
 import { CODEC, CONTROL, FIELD, LOG_APPEND_TIME, MAGIC, TRANSACTIONAL } from './batch-layout.ts';
 import { DECOMPRESSORS } from './compression.ts';
 import { RecordCursor } from './records.ts';
-import type { Fetched } from './requests.ts';
 
 /** An entry costs far more memory than the seven bytes that the smallest record takes. */
 const MAX_PAGE_ENTRIES = 1 << 16;

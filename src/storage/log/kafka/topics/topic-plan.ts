@@ -1,6 +1,6 @@
 /** The settings that a new topic gets, and those that no topic should have. */
-import type { Topic } from '../log.ts';
-import type { KafkaSettings } from './settings.ts';
+import type { Topic } from '../../log.ts';
+import type { KafkaSettings } from '../settings.ts';
 
 export type TopicConfig = Readonly<Record<string, string>>;
 type Choices = Pick<KafkaSettings, 'replicationFactor' | 'topicConfig'>;

@@ -1,8 +1,8 @@
 import type { Authenticator, Sasl } from 'kafkajs/src/network/connection.js';
 import Decoder from 'kafkajs/src/protocol/decoder.js';
 import Encoder from 'kafkajs/src/protocol/encoder.js';
-import { BlockjoinError, quote } from '../../../base/errors.ts';
-import type { SaslSettings } from './settings.ts';
+import { BlockjoinError, quote } from '../../../../base/errors.ts';
+import type { SaslSettings } from '../settings.ts';
 import { Tokens } from './tokens.ts';
 
 /** A login as kafkajs takes it. Its own OAUTHBEARER takes a broker's refusal for a welcome, so that one is ours. */

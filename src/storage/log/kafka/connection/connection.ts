@@ -1,11 +1,11 @@
 import type { Socket } from 'node:net';
 import type { Versions } from 'kafkajs/src/network/connection.js';
-import { type BufferPool } from '../../../base/buffers.ts';
-import { BlockjoinError } from '../../../base/errors.ts';
+import { type BufferPool } from '../../../../base/buffers.ts';
+import { BlockjoinError } from '../../../../base/errors.ts';
+import { apiVersions, BROKER_TIMEOUT_MS, type Call } from '../requests.ts';
 import { diagnose, type Stage } from './diagnosis.ts';
 import { type Endpoint, formatEndpoint, openSocket, type Security } from './endpoint.ts';
 import { framesTo } from './frames.ts';
-import { apiVersions, BROKER_TIMEOUT_MS, type Call } from './requests.ts';
 import { TOKEN_TIMEOUT_MS } from './tokens.ts';
 import { Wire } from './wire.ts';
 

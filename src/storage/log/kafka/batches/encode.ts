@@ -1,10 +1,10 @@
 import { crc32c } from '@node-rs/crc32';
-import { allocate, type BufferPool } from '../../../base/buffers.ts';
-import type { Message } from '../log.ts';
-import { headersSizeOf, sizeOf } from '../rules.ts';
+import { allocate, type BufferPool } from '../../../../base/buffers.ts';
+import type { Message } from '../../log.ts';
+import { headersSizeOf, sizeOf } from '../../rules.ts';
+import { COMPRESSIONS, type Compression } from '../settings.ts';
 import { CONTENT_TYPE, FIELD, MAGIC, TRANSACTIONAL } from './batch-layout.ts';
 import { COMPRESSORS } from './compression.ts';
-import { COMPRESSIONS, type Compression } from './settings.ts';
 
 /** The most that a record adds to its key, value and content type. */
 const RECORD_OVERHEAD_BYTES = 32 + CONTENT_TYPE.length;
