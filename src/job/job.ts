@@ -15,7 +15,6 @@ import { isOver } from '../protocol/states.ts';
 import { DEFAULT_JOB, type JobName, type JobShape, NAME_PATTERN } from '../protocol/topics.ts';
 import type { ColumnPolicy } from '../records/admit.ts';
 import { blockFormatOf } from '../records/output/formats/list.ts';
-import { JOINED } from '../records/output/negative-row.ts';
 import { revise } from '../records/schema/revisions.ts';
 import { type Column, EXAMPLE_ID, type RecordRules } from '../records/schema/schema.ts';
 import { openStore } from '../storage/blocks/open.ts';
@@ -117,7 +116,8 @@ export class Job extends JobLog {
     const declared = this.declaredColumns.map(({ name }) => name);
     return {
       newColumns: this.party.newColumns ?? (isEarlier ? 'reject' : 'add'),
-      declared: this.settings.join.negatives ? [...declared, JOINED] : declared,
+      declared,
+      hasNegatives: this.settings.join.negatives !== undefined,
     };
   }
 

@@ -78,7 +78,7 @@ export async function claimOutput(job: Job): Promise<void> {
   const hasLostClaim = holder !== 'this job' && ledger.facts.claimedAt === here && !(await store.read(CLAIM_FILE));
   if (hasLostClaim)
     job.logger.warn(`${store.addressOf()} has been removed. Its blocks are written again when the job ends.`);
-  else if (holder === 'nobody' && ledger.facts.claimed) {
+  else if (holder === 'nobody' && ledger.facts.claimed && ledger.facts.claimedAt !== here) {
     const advice = 'Every worker of a party needs the same output. To write the blocks anew, start another job.';
     throw new BlockjoinError('NOT_FOUND', `${store.addressOf()} is not the output that ${job.title} began. ${advice}`);
   }

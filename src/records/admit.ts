@@ -13,6 +13,7 @@ import { withKnownColumns } from './columns/known-columns.ts';
 import { type Field, type Fields, isListKind, NO_COLUMN } from './fields.ts';
 import { IdReader } from './ids.ts';
 import { blockFormatOf } from './output/formats/list.ts';
+import { JOINED } from './output/negative-row.ts';
 import { BadRecord, type Records, type Reject, reasonOf, rejectOf } from './records.ts';
 import { hasDecimalComma, type Scanner, scannerFor } from './scanner.ts';
 import { ColumnSurvey } from './schema/column-survey.ts';
@@ -42,6 +43,8 @@ export interface ColumnPolicy {
   readonly newColumns: (typeof NEW_COLUMNS)[number];
   /** The columns whose type is the user's word. */
   readonly declared?: readonly string[];
+  /** The job writes the column `joined` itself. */
+  readonly hasNegatives?: boolean;
 }
 
 /**
@@ -77,6 +80,7 @@ class Gate {
   readonly #ids: IdReader;
   readonly #idsMustBeText: boolean;
   readonly #timeColumn: number;
+  readonly #joinedColumn: number;
   readonly #readTime: ReturnType<typeof timeReader> | undefined;
   /** For each column, the last record that had it. */
   readonly #seenIn: Float64Array;
@@ -92,11 +96,12 @@ class Gate {
     this.#ids = new IdReader(parts, schema.id, editionOf(schema));
     this.#idsMustBeText = this.#columns[0].valueType === 'string';
     this.#timeColumn = schema.time ? this.#scanner.columnOf(schema.time.column) : NO_COLUMN;
+    this.#joinedColumn = this.#scanner.columnOf(JOINED);
     this.#readTime = schema.time ? timeReader(schema.time.format, schema.time.zone) : undefined;
     this.#seenIn = new Float64Array(this.#columns.length);
     this.#columns.forEach((typed, column) => {
       const isKey = column === this.#timeColumn || parts.some((part) => part.column === column);
-      if (!isKey) this.#scanner.passOver(column, fittingShapes(typed));
+      if (!isKey && column !== this.#joinedColumn) this.#scanner.passOver(column, fittingShapes(typed));
     });
   }
 
@@ -183,6 +188,9 @@ class Gate {
       this.#seenIn[field.column] = record;
       // The first column is example_id, which is written from the id and not from the payload.
       if (field.column === 0) continue;
+      if (field.column === this.#joinedColumn && policy.hasNegatives && !isBlank(field)) {
+        throw new BadRecord(`it has a column ${quote(JOINED)}, which join.negatives would overwrite; rename it`);
+      }
       const column = this.#columns[field.column];
       if (column.isUntyped) {
         needsRevision ||= !isBlank(field);

@@ -139,3 +139,10 @@ describe('admission', () => {
     }
   });
 });
+
+it('with negatives, a record that brings its own "joined" is rejected, and not overwritten', () => {
+  const schema = schemaOf('{"id":"a"}', { added: { joined: 'int64' } });
+  const later = messages('json', ['{"id":"b","joined":7}', '{"id":"c","joined":null}']);
+  const { kept, rejects } = admit(schema, later, { newColumns: 'add', hasNegatives: true });
+  expect([kept, rejects]).toMatchObject([[1], [{ reason: expect.stringContaining('join.negatives would overwrite') }]]);
+});

@@ -218,3 +218,19 @@ describe('an output that is removed after 6 of 12 blocks', () => {
     expect(await store.read('_SUCCESS')).toBeDefined();
   });
 });
+
+test('two workers that claim a removed output at once both go on', async () => {
+  const { jobs, outputs } = await bothParties();
+  await jobs.leader.create();
+  await claimOutput(jobs.leader);
+  rmSync(outputs.leader, { recursive: true });
+  const { store } = jobs.leader;
+  const read = store.read.bind(store);
+  vi.spyOn(store, 'read').mockImplementationOnce(async (path) => {
+    const before = await read(path);
+    await claimOutput(jobs.leader);
+    return before;
+  });
+  await claimOutput(jobs.leader);
+  expect(await holderOfOutput(jobs.leader)).toBe('this job');
+});

@@ -53,7 +53,8 @@ export class Witness {
 
   /** Whether a party has published every block, which its states may be slow to say. */
   hasPublishedAll(role) {
-    return [...this.#partitions[role].values()].every(({ ended }) => ended);
+    const seen = [...this.#partitions[role].values()];
+    return seen.length > 0 && seen.every(({ ended }) => ended);
   }
 
   committed(writes) {

@@ -268,7 +268,8 @@ class World {
           Date.now() + this.random() * 6000,
         );
       }
-      if (!this.names.some((role) => this.witness.states[role].includes('Ready'))) await this.#loseState();
+      // A party that has finished says so again only if it is run again.
+      if (!this.names.some((role) => this.witness.hasPublishedAll(role))) await this.#loseState();
       const exchange = this.#pickExchange();
       const topics = (await exchange.listTopics()).filter((topic) => !topic.endsWith('-status'));
       if (topics.length === 0) continue;
@@ -292,7 +293,6 @@ class World {
         await store.remove(path);
     }
     if (!this.plan.losesHomeTopic || this.#lost || this.witness.pairs(role) === 0) return;
-    if (this.witness.hasPublishedAll(role)) return;
     const job = new Job(this.pipeline, { role }, this.parties[role]);
     const topic = this.#pick(
       job.topics.allHome(job.shape).filter(({ dispensable, name }) => !dispensable && !/sources|cursors/.test(name)),

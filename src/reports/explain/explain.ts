@@ -113,7 +113,9 @@ async function examineEach(
 async function examine(job: JobLog, partner: PartyName, sources: Sources): Promise<Examination> {
   const { checkpoints, sides } = sources;
   const measured = await loadMeasurements(job);
-  const { recovered } = totalsOf(...checkpoints);
+  // The window never tries a later key, so it has not missed those pairs.
+  const later = checkpoints.flatMap(({ dump }) => dump.laterPairs ?? []);
+  const recovered = later.reduce((rest, pairs) => rest - pairs, totalsOf(...checkpoints).recovered);
   const { maxMatchingWindow, reconciles } = joinRulesOf(job);
   const hasEnded = checkpoints.every(({ dump }) => dump.ended);
   const window =

@@ -52,11 +52,17 @@ export function send<T extends Numbered>({ channel, outbox, log, at, peer }: Sen
         [messages, bytes] = [[], 0];
       }
     }
-    // An earlier copy may have arrived meanwhile, and retention then lets the message go.
+    // An earlier copy may have arrived meanwhile, and retention then lets the message go. Where the exchange has lost
+    // the other party's word, only its next can tell.
     const resumeIfArrived = (error: unknown): Observable<never> =>
       peer.pipe(
-        first(() => wanted() > next),
-        timeout({ first: STATUS_DELAY_MS, with: () => throwError(() => error) }),
+        first((said) => channel.topic in said.wanted),
+        switchMap(() =>
+          peer.pipe(
+            first(() => wanted() > next),
+            timeout({ first: STATUS_DELAY_MS, with: () => throwError(() => error) }),
+          ),
+        ),
         switchMap(() => sending),
       );
     return paced(unsent, 1).pipe(
