@@ -92,8 +92,12 @@ export function pickBytes(column: ByteColumn, indices: readonly number[]): ByteC
   let size = 0;
   for (let at = 0; at < ends.length; at++) ends[at] = size += column.ends[indices[at]] - column.start(indices[at]);
   const bytes = Buffer.allocUnsafe(size);
-  for (let at = 0, to = 0; at < ends.length; at++)
-    to = putBytes(bytes, to, column.bytes, column.start(indices[at]), column.ends[indices[at]]);
+  for (let at = 0, to = 0; at < ends.length; at++) {
+    const start = column.start(indices[at]);
+    // Neighbours are copied in one piece.
+    while (at + 1 < ends.length && indices[at + 1] === indices[at] + 1) at++;
+    to = putBytes(bytes, to, column.bytes, start, column.ends[indices[at]]);
+  }
   return new ByteColumn(bytes, ends);
 }
 

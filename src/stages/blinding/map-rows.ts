@@ -14,8 +14,8 @@ import type { Journal } from '../../protocol/journals.ts';
 import { largeBetween } from '../../protocol/large-rows.ts';
 import type { KeyBatch } from '../../protocol/messages.ts';
 
-/** About a tenth of a second of one core: short enough to share out evenly, and to lose little in a crash. */
-const CHUNK_ROWS = 512;
+/** A tenth of a second of one core, or a second without the native module: enough to be worth a commit. */
+const CHUNK_VALUES = 4096;
 
 export interface CipherPorts {
   readonly slice: Slice;
@@ -54,14 +54,15 @@ export function mapRows(
   prepare: () => Promise<(firstRow: number, keys: Keys) => Promise<Plan>>,
 ): Observable<never> {
   const { slice, source, cipher } = ports;
+  const chunkRows = Math.ceil(CHUNK_VALUES / ports.keys.count);
 
   async function* chunks(signal: AbortSignal): AsyncGenerator<Chunk> {
     const plan = await prepare();
     const done = slice.checkpoint.heads[target.topic];
     if (done.ended) return;
     for await (const { message } of source.followRows(done.rows, signal)) {
-      for (let from = 0; from < message.keys.ids.length; from += CHUNK_ROWS) {
-        const length = Math.min(CHUNK_ROWS, message.keys.ids.length - from);
+      for (let from = 0; from < message.keys.ids.length; from += chunkRows) {
+        const length = Math.min(chunkRows, message.keys.ids.length - from);
         const firstRow = message.firstRow + from;
         const places = Array.from({ length }, (_, at) => from + at);
         const planned = await plan(firstRow, pickKeys(message.keys, places));
