@@ -43,7 +43,7 @@ export async function longList(rig: Rig): Promise<Verdict[]> {
     }));
   return [
     ...(await inEachFormat(rig, 'A 16 MB list of 8 million numbers', 1, listOf(8_000_000, 1), ['tfrecord', 'csv'])),
-    ...(await inEachFormat(rig, 'A 16 MB list of 2 million numbers', 1, listOf(MAX_PARQUET_VALUES, 7), ['parquet'])),
+    ...(await inEachFormat(rig, 'A 16 MB list of 1 million numbers', 1, listOf(MAX_PARQUET_VALUES, 15), ['parquet'])),
   ];
 }
 

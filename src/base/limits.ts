@@ -15,7 +15,7 @@ export const MAX_COLUMNS = 50_000;
 export const MAX_COLUMN_NAME_BYTES = KiB;
 export const MAX_NESTING = 64;
 /** In all of its lists, where blocks are Parquet. A row is written at once, at about 100 bytes a value. */
-export const MAX_PARQUET_VALUES = 2_000_000;
+export const MAX_PARQUET_VALUES = 1_000_000;
 /** The values that an attribution join's conditions need, which travel with the id. */
 export const MAX_CELLS = 16;
 export const MAX_CELL_BYTES = MAX_ID_BYTES;

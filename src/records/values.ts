@@ -5,6 +5,7 @@ import { ANY, DECIMALS, EMPTY, INTEGERS, type Shapes } from './csv/shapes.ts';
 import { floatsIn, integersIn, stringsIn } from './example/scan.ts';
 import { type Field, isListKind, type ListKind } from './fields.ts';
 import { binaryIn, forEachItem } from './json/scan.ts';
+import { JOINED_AT_ONCE, toJson } from './json/text.ts';
 import {
   groupedForm,
   type NumberForm,
@@ -191,6 +192,16 @@ export function valueIn(field: Field, column: TypedColumn): Scalar | (Scalar | n
   const values: (Scalar | null)[] = [];
   forEachValue(field, (item) => values.push(scalarOf(item, valueType)));
   return values;
+}
+
+/** The same as JSON. A list goes in runs: millions of values at once would take many times the memory of their text. */
+export function jsonIn(field: Field, column: TypedColumn): string {
+  if (!column.isList || isListKind(field.kind) || isMissing(field, column)) return toJson(valueIn(field, column));
+  const [run, runs]: [(Scalar | null)[], string[]] = [[], []];
+  const endRun = (): number => runs.push(toJson(run.splice(0)).slice(1, -1));
+  forEachValue(field, (item) => run.push(scalarOf(item, column.valueType)) === JOINED_AT_ONCE && endRun());
+  if (run.length > 0) endRun();
+  return `[${runs.join(',')}]`;
 }
 
 function scalarOf(field: Field, type: ValueType): Scalar | null {

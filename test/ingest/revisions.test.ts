@@ -50,7 +50,7 @@ describe('a schema', () => {
   test('of Parquet blocks takes no record whose lists pass the limit', () => {
     const records = messages('json', [`{"id":"b","list":[${'1,'.repeat(MAX_PARQUET_VALUES)}1]}`]);
     expect(reasonsFor(records, { ...first, blockFormat: 'parquet' })).toEqual([
-      expect.stringContaining('limit for Parquet blocks is 2000000'),
+      expect.stringContaining('limit for Parquet blocks is 1000000'),
     ]);
   });
 

@@ -23,7 +23,7 @@ import {
   textOf,
   ZERO,
 } from '../text.ts';
-import { fittingShapes, integerOf, isBoolean, isFloat, isMissing, isNumeric, valueIn } from '../values.ts';
+import { fittingShapes, integerOf, isBoolean, isFloat, isMissing, isNumeric, jsonIn, valueIn } from '../values.ts';
 import { writeByte, writeCell } from './csv.ts';
 
 /** Writes each row as a line of CSV, in the schema's order of columns. Text stays as it was, and numbers keep every digit. */
@@ -116,7 +116,8 @@ export class CsvRowEncoder {
     if (kind === 'cell' && (this.#keepsSpellings || !isNumber || field.bytes[field.start] === OPEN_BRACKET)) {
       this.writeText(out, field.bytes, field.start, field.end);
     } else if (column.isList) {
-      writeCell(out, Buffer.from(textIn(field, column)));
+      const isAbsent = !isListKind(kind) && isMissing(field, column);
+      writeCell(out, Buffer.from(isAbsent ? '' : jsonIn(field, column)));
     } else if (isNumber && (isListKind(kind) || kind === 'boolean')) {
       out.writeText(textIn(field, column));
     } else if (isNumber && !this.#keepsSpellings) {

@@ -3,7 +3,7 @@ import type { ByteWriter } from '../../base/bytes.ts';
 import { JOINED } from '../output/negative-row.ts';
 import { type Scanner, scannerFor } from '../scanner.ts';
 import { columnsOf, type Schema, type TypedColumn } from '../schema/schema.ts';
-import { textOrBytes, valueIn } from '../values.ts';
+import { jsonIn, textOrBytes } from '../values.ts';
 import { toJson } from './text.ts';
 
 /** Writes each row as a line of JSON, with every value in its column's type. A missing value is left out. */
@@ -35,7 +35,7 @@ export class JsonRowEncoder {
     for (let index = 0; index < fields.length; index++) {
       const field = fields.at(index);
       if (field.column <= 0 || field.kind === 'null') continue;
-      line += this.#keys[field.column] + toJson(valueIn(field, this.#columns[field.column]));
+      line += this.#keys[field.column] + jsonIn(field, this.#columns[field.column]);
     }
     out.writeText(`${line}${joined === undefined ? '' : `,"${JOINED}":${joined}`}}\n`);
   }

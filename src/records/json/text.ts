@@ -3,7 +3,7 @@ import { MAX_NESTING } from '../../base/limits.ts';
 import { BadRecord } from '../records.ts';
 import { binaryToJson } from './scan.ts';
 
-const JOINED_AT_ONCE = 4096;
+export const JOINED_AT_ONCE = 4096;
 
 /** A number that is already written, in digits that no double need hold. */
 export class Numeral {

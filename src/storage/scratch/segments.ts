@@ -14,7 +14,9 @@ const [IDS, TIMES, NUMBERS, FILTERS] = [0, 1, 2, 3];
 /** An entry's numbers: its row, when its wait began, and where its id starts and ends. */
 const [ROW, SINCE, ID_START, ID_END, NUMBERS_EACH] = [0, 1, 2, 3, 4];
 
-/** The largest spill goes to disk first, so the filters, which every round reads, stay in memory longest. */
+/** Every round reads the filters, so they stay in memory longest. */
+const FILTERS_WORTH = 8;
+
 interface Spills {
   readonly entries: Spill;
   readonly filters: Spill;
@@ -78,7 +80,7 @@ export class Segments {
 
   #open({ hashes, sequence, arrivedMs }: Addition): Segment {
     if (!this.#file || arrivedMs >= this.#file.openedMs + SPANS_PER_FILE * this.spanMs) {
-      const spills = { entries: this.scratch.spill(), filters: this.scratch.spill() };
+      const spills = { entries: this.scratch.spill(), filters: this.scratch.spill(FILTERS_WORTH) };
       this.#file = { spills, openedMs: arrivedMs, buckets: 0 };
     }
     const segment = new Segment(this.#file.spills, this.#file.buckets, hashes.length, sequence, arrivedMs);

@@ -18,16 +18,16 @@ export class Scratch {
     readonly buffers = new BufferPool(WORKER_MEMORY.spares),
   ) {}
 
-  /** The caller closes it. */
-  spill(): Spill {
-    const spill = new Spill(this);
+  /** The caller closes it. @param worth How many times as dear as others' its bytes are to read from disk. */
+  spill(worth = 1): Spill {
+    const spill = new Spill(this, worth);
     this.#spills.add(spill);
     return spill;
   }
 
-  /** Sends the largest spills to disk until the rest fit. */
+  /** Sends the largest spills, for their worth, to disk until the rest fit. */
   rebalance(): void {
-    const bySize = [...this.#spills].sort((a, b) => b.heldBytes - a.heldBytes);
+    const bySize = [...this.#spills].sort((a, b) => b.heldBytes / b.worth - a.heldBytes / a.worth);
     let held = bySize.reduce((sum, { heldBytes }) => sum + heldBytes, 0);
     for (const spill of bySize) {
       if (held <= this.budgetBytes) return;
@@ -58,7 +58,10 @@ export class Spill {
   /** The memory in use, as of the last `settle`. */
   heldBytes = 0;
 
-  constructor(private readonly scratch: Scratch) {}
+  constructor(
+    private readonly scratch: Scratch,
+    readonly worth: number,
+  ) {}
 
   /** Where to append to a bucket. It is good until the next `await` or `settle`. */
   writer(number: number, expectedBytes = MIN_BUCKET_BYTES): ByteWriter {

@@ -127,3 +127,10 @@ describe('a table', () => {
     await expect(writeTable('t.xlsx', take([]).schema, [])).rejects.toMatchObject(failure('USAGE', '.parquet'));
   });
 });
+
+it.each([0, 4095, 4096, 4097, 8192])('a list of %i values is whole in a CSV block', async (length) => {
+  const list = Array.from({ length }, (_, at) => at);
+  const rules = { blockFormat: 'csv', columns: { list: 'int64[]' } };
+  const { rows } = await takeText(`${JSON.stringify({ id: 'a', list })}\n`, rules);
+  expect(rows).toMatchObject([{ list }]);
+});
