@@ -101,7 +101,7 @@ export const WORKER_MEMORY = {
   /** Journals' messages between one stage and the next. */
   handover: 8 * MiB,
   /** What reconciliation and the scans for its blocks keep before they use the disk. */
-  scratch: 8 * MiB,
+  scratch: 12 * MiB,
   /** Buffers that wait to be used again. */
   spares: 8 * MiB,
 };
