@@ -30,7 +30,7 @@ export function summaryLines(summary: Summary): string[] {
   ];
 }
 
-export function byKeyLines({ pairsByKey }: KeyCounts): string[] {
+function byKeyLines({ pairsByKey }: KeyCounts): string[] {
   return pairsByKey ? ['', ...table([['matched on', 'pairs'], ...Object.entries(pairsByKey)])] : [];
 }
 

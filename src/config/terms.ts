@@ -87,7 +87,7 @@ export function describeDifferences(ours: Terms, here: string, theirs: Terms, th
   return differences.slice(0, 10).join('; ') || undefined;
 }
 
-/** The names of the leaders, in a follower's fixed terms. */
-export function leadersIn(terms: Terms): string[] {
-  return 'leaders' in terms ? z.array(z.string()).parse(JSON.parse(terms.leaders)) : ['leader'];
+/** A term that lists names, where it is set. */
+export function namesIn(terms: Terms, key: 'leaders' | 'join.keys'): string[] | undefined {
+  return key in terms ? z.array(z.string()).parse(JSON.parse(terms[key])) : undefined;
 }

@@ -1,6 +1,6 @@
 import { BlockjoinError, hasCode } from '../base/errors.ts';
 import { type PartyName, type Role, roleOf, titleOf } from '../base/roles.ts';
-import { leadersIn } from '../config/terms.ts';
+import { namesIn } from '../config/terms.ts';
 import { CHECKPOINT_KEY, Checkpoint, emptyCheckpoint } from '../protocol/checkpoint.ts';
 import type { JobState } from '../protocol/states.ts';
 import { type HomeTopic, type JobName, Topics } from '../protocol/topics.ts';
@@ -35,7 +35,7 @@ export class JobLog {
 
   /** The parties that this one deals with. */
   get partners(): readonly PartyName[] {
-    return this.role === 'leader' ? ['follower'] : leadersIn(this.created.terms);
+    return this.role === 'leader' ? ['follower'] : (namesIn(this.created.terms, 'leaders') ?? ['leader']);
   }
 
   /** A leader knows this from the handshake on. */

@@ -94,6 +94,11 @@ export class Job extends JobLog {
     return new Set([this.log, ...this.links.map(({ log }) => log)]);
   }
 
+  /** Where the partners are met: each address once, with a space between two. */
+  get exchangeAddresses(): string {
+    return [...new Set(this.links.map(({ log }) => log.address))].join(' ');
+  }
+
   get peer(): Role {
     return peerOf(this.role);
   }

@@ -1,5 +1,5 @@
 import { BlockjoinError } from '../base/errors.ts';
-import type { Role } from '../base/roles.ts';
+import { byRole, type Role } from '../base/roles.ts';
 import { type Checkpoint, pairingsOf } from './checkpoint.ts';
 
 /** Where a partition stands, in Fedlearner's terms. */
@@ -9,6 +9,12 @@ export interface Manifest {
   readonly join: 'UnJoined' | 'Joining' | 'Joined';
   /** The worker that took the partition last. */
   readonly owner: string | null;
+}
+
+/** The adaptive window's size for each side. Of several leaders' joins, the widest. */
+export function windowOf(checkpoint: Checkpoint): Record<Role, number> {
+  const pairings = pairingsOf(checkpoint);
+  return byRole((side) => Math.max(...pairings.map(({ join }) => join.window[side])));
 }
 
 export function manifestOf(checkpoint: Checkpoint, role: Role): Manifest {

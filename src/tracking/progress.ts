@@ -1,7 +1,7 @@
 import type { Role } from '../base/roles.ts';
 import type { JobLog } from '../job/job-log.ts';
 import { type Checkpoint, pairingsOf } from '../protocol/checkpoint.ts';
-import { countsOf, joinRateOf, totalsOf } from '../protocol/manifest.ts';
+import { countsOf, joinRateOf, totalsOf, windowOf } from '../protocol/manifest.ts';
 
 /* The series that workers log of each partition, against the time in epoch milliseconds. */
 
@@ -19,15 +19,15 @@ export function progressOf(role: Role, checkpoint: Checkpoint): Record<string, n
   const { blocks, pairs } = totalsOf(checkpoint);
   const own = { ...counts, joinRate: joinRateOf(counts), blocks, pairs };
   if (role === 'leader') return own;
-  const pairings = pairingsOf(checkpoint);
+  const window = windowOf(checkpoint);
   const unread = ({ heads, join }: Checkpoint): number =>
     checkpoint.heads.keys.rows - join.position.follower + heads.ids.rows - join.position.leader;
-  // Of several leaders' joins, the one that is furthest behind, and the widest windows.
+  // Of several leaders' joins, the one that is furthest behind.
   return {
     ...own,
-    backlog: Math.max(...pairings.map(unread)),
-    leaderWindow: Math.max(...pairings.map(({ join }) => join.window.leader)),
-    followerWindow: Math.max(...pairings.map(({ join }) => join.window.follower)),
+    backlog: Math.max(...pairingsOf(checkpoint).map(unread)),
+    leaderWindow: window.leader,
+    followerWindow: window.follower,
   };
 }
 

@@ -30,7 +30,7 @@ export function saveJobView(job: Job): Promise<void> {
     desiredWorkers,
     maxRejectShare,
     output: job.store.addressOf(),
-    exchange: [...new Set(job.links.map(({ log }) => log.address))].join(' '),
+    exchange: job.exchangeAddresses,
     join: { minMatchingWindow, maxMatchingWindow, reconcile, private: join.private },
     blockSize: blocks.size,
   });

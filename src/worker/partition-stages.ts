@@ -52,7 +52,7 @@ export function stagesOf(ports: Ports, agreed: readonly Observable<ExchangeTopic
       stage: 'exchange',
       needs: isFollower ? ['blind'] : ['scan', 'tokenize'],
       arguments: {
-        exchange: [...new Set(links.map(({ log }) => log.address))].join(' '),
+        exchange: job.exchangeAddresses,
         peer: links.map(({ partner }) => partner).join(' '),
       },
       run: forEach(partners, (partner, at) =>

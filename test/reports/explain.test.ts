@@ -199,28 +199,23 @@ describe('the cause that explain names', () => {
     expect(await causesOf(String)).toEqual([]);
   });
 
-  it('is gt written for lt, and no time zone', async () => {
+  /** What the follower is told of sixty conversions, the first `firstDelay` seconds after its show and the rest later. */
+  const toldOfConversions = async (join, firstDelay) => {
     const events = (delayOf) =>
       range(0, 60).map((n) => ({ id: n, user: `u${n}`, event_time: 1.7e9 + 500 * n + delayOf(n) }));
-    const spec = { join: { on: '(user, gt(event_time))', maxConversionDelay: '2h' }, leader: { share: ['user'] } };
-    const { follower } = await told(
-      events(() => 0),
-      events((n) => 5 + 3 * n),
-      spec,
-    );
-    expect(follower.findings[1]).toMatch(/fail on gt\(event_time\).*Writing lt\(event_time\).*about 60 matches/);
+    const shows = events(() => 0);
+    const conversions = events((n) => firstDelay + 3 * n);
+    return (await told(shows, conversions, { join, leader: { share: ['user'] } })).follower;
+  };
+
+  it('is gt written for lt, and no time zone', async () => {
+    const { findings } = await toldOfConversions({ on: '(user, gt(event_time))', maxConversionDelay: '2h' }, 5);
+    expect(findings[1]).toMatch(/fail on gt\(event_time\).*Writing lt\(event_time\).*about 60 matches/);
   });
 
   it('is too short a delay where no clock that is moved, and no other order, adds a pair', async () => {
-    const events = (delayOf) =>
-      range(0, 60).map((n) => ({ id: n, user: `u${n}`, event_time: 1.7e9 + 500 * n + delayOf(n) }));
-    const spec = { join: { on: '(user, lt(event_time))', maxConversionDelay: '5s' }, leader: { share: ['user'] } };
-    const { follower } = await told(
-      events(() => 0),
-      events((n) => 100 + 3 * n),
-      spec,
-    );
-    expect(follower.findings[1]).toMatch(/fail on join\.maxConversionDelay.*about 60 matches/);
+    const { findings } = await toldOfConversions({ on: '(user, lt(event_time))', maxConversionDelay: '5s' }, 100);
+    expect(findings[1]).toMatch(/fail on join\.maxConversionDelay.*about 60 matches/);
   });
 
   it('is a wrong id column for whoever can read that party, and otherwise not known', async () => {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import { namesIn } from '../../config/terms.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import { evaluationsOf, totalsOf } from '../../protocol/manifest.ts';
@@ -11,13 +11,8 @@ export interface KeyCounts {
   readonly evaluations?: number;
 }
 
-/** None unless the job has several. */
-export function keyNamesOf({ created: { terms } }: JobLog): string[] | undefined {
-  return 'join.keys' in terms ? z.array(z.string()).parse(JSON.parse(terms['join.keys'])) : undefined;
-}
-
 export function keyCountsOf(job: JobLog, checkpoints: readonly Checkpoint[]): KeyCounts {
-  const names = keyNamesOf(job);
+  const names = namesIn(job.created.terms, 'join.keys');
   const later = (names ?? [])
     .slice(1)
     .map((_, at) => checkpoints.reduce((sum, { dump }) => sum + (dump.laterPairs?.[at] ?? 0), 0));

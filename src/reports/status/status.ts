@@ -1,8 +1,8 @@
 import { BlockjoinError, hasCode } from '../../base/errors.ts';
-import { byRole, labelOf, type PartyLabel, type Role } from '../../base/roles.ts';
+import { labelOf, type PartyLabel, type Role } from '../../base/roles.ts';
 import type { JobLog } from '../../job/job-log.ts';
 import { statsOf, type ValueStats } from '../../protocol/breakdowns.ts';
-import { type Checkpoint, pairingsOf } from '../../protocol/checkpoint.ts';
+import type { Checkpoint } from '../../protocol/checkpoint.ts';
 import {
   type Counts,
   countsOf,
@@ -11,6 +11,7 @@ import {
   manifestOf,
   type Totals,
   totalsOf,
+  windowOf,
 } from '../../protocol/manifest.ts';
 import type { JobState } from '../../protocol/states.ts';
 import type { JobName } from '../../protocol/topics.ts';
@@ -144,7 +145,6 @@ async function partitionStatus(
   running: readonly RosterLine[],
 ): Promise<PartitionStatus> {
   const { owner, committedMs } = checkpoint;
-  const widest = (side: Role): number => Math.max(...pairingsOf(checkpoint).map(({ join }) => join.window[side]));
   return {
     partition,
     ...manifestOf(checkpoint, job.role),
@@ -153,7 +153,7 @@ async function partitionStatus(
     lag: await lagOf(job, partition, checkpoint),
     ...totalsOf(checkpoint),
     counts: countsOf(checkpoint),
-    window: job.role === 'follower' ? byRole(widest) : null,
+    window: job.role === 'follower' ? windowOf(checkpoint) : null,
     committedAt: committedMs > 0 ? new Date(committedMs).toISOString() : null,
   };
 }
