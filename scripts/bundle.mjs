@@ -27,7 +27,7 @@ export async function bundleCommand(root) {
     banner: {
       js: "import { createRequire as requireAt } from 'node:module';\nconst require = requireAt(import.meta.url);",
     },
-    plugins: [keepingAddresses(outdir, join(root, 'dist'))],
+    plugins: [keepingAddresses(outdir, join(root, 'dist')), requiring],
     allowOverwrite: true,
     write: false,
     metafile: true,
@@ -62,6 +62,19 @@ function keepingAddresses(outdir, dist) {
   };
   return { name: 'addresses', setup: (bundler) => bundler.onLoad({ filter: /\.js$/ }, load) };
 }
+
+/** To import CommonJS, Node first compiles a lexer. To import one of its own modules, it loads all the lazy parts too. */
+const requiring = {
+  name: 'requiring',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(node:.*|pino|@node-rs\/crc32)$/ }, ({ path, kind }) =>
+      kind === 'import-statement' ? { path, namespace: 'required' } : { path, external: true },
+    );
+    bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
+      contents: `module.exports = require(${JSON.stringify(path)});`,
+    }));
+  },
+};
 
 function licencesOf(root, inputs) {
   const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));

@@ -1,4 +1,4 @@
-import { type BufferPool } from './buffers.ts';
+import { allocate, type BufferPool } from './buffers.ts';
 import { ByteWriter, putBytes } from './bytes.ts';
 
 /** The event time of a record that has none. */
@@ -48,6 +48,16 @@ export class ByteColumn {
   /** A view of one value. Hot loops use `bytes`, `start` and `ends`, which allocate nothing. */
   at(index: number): Buffer {
     return this.bytes.subarray(this.start(index), this.ends[index]);
+  }
+
+  /** A copy of the values from one on. */
+  copyFrom(index: number, pool?: BufferPool): ByteColumn {
+    const start = this.start(index);
+    const bytes = allocate(this.start(this.length) - start, pool);
+    this.bytes.copy(bytes, 0, start);
+    const ends = this.ends.slice(index);
+    for (let at = 0; at < ends.length; at++) ends[at] -= start;
+    return new ByteColumn(bytes, ends);
   }
 
   *[Symbol.iterator](): Generator<Buffer> {

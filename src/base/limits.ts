@@ -71,7 +71,7 @@ export const MAX_SAVED_BYTES = 4 * MiB;
 /* From `raw` to the other party. */
 /** A packed batch of several records, on a log with no limit of its own. */
 export const PACKED_BYTES = 2 * MiB;
-/** The most of `raw` that is read at once. Every page costs each party a dozen requests, on its way to a block. */
+/** How much of `raw` is read at once for records that the cache has missed. */
 export const RAW_PAGE_BYTES = 4 * MiB;
 /** What one batch of keys stands for. A compressed page can unpack to far more than was asked for. */
 export const MAX_STRETCH_BYTES = 8 * MiB;

@@ -1,5 +1,5 @@
 import { type Logger, pino } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import { printable, printableLines } from '../base/errors.ts';
 
 const logLine = z.object({

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { BROKER_PATTERN, COMPRESSIONS, type KafkaSettings, type SaslSettings } from '../storage/log/kafka/settings.ts';
 import { list, oneOf, onOff, text, whole } from './values.ts';
 

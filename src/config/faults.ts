@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { quote } from '../base/errors.ts';
 import { distance } from '../base/nearest.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MAX_PARTIES } from '../base/limits.ts';
 import type { CheckedSpec, PartySettings, WrittenSpec } from './spec.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { pemOf, ssl } from './cluster.ts';
 import { text } from './values.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../base/errors.ts';
 import { library } from '../base/libraries.ts';
 import { MAX_BLOCK_ROWS, MAX_KEYS, MAX_PARTITIONS, MAX_WINDOW } from '../base/limits.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { printable, shortened } from '../base/errors.ts';
 import type { Role } from '../base/roles.ts';
 import { formatExpression } from '../join/attribution/expression.ts';

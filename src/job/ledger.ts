@@ -1,5 +1,5 @@
 import { BehaviorSubject, filter, first, fromEvent, type Observable, race, take } from 'rxjs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { sharedRun } from '../base/shared-run.ts';
 import { completion } from '../operators/completion.ts';
 import { type Codec, jsonCodec } from '../protocol/codec.ts';

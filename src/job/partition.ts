@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { BehaviorSubject, type Observable, Subject } from 'rxjs';
 import type { Budget } from '../base/budget.ts';
 import { BlockjoinError } from '../base/errors.ts';
@@ -112,10 +111,11 @@ export class Partition implements Pairing {
   }
 
   async #commitAll(changes: readonly Change[]): Promise<void> {
-    const checkpoint = structuredClone(this.checkpoint);
+    const before = JSON.stringify(this.checkpoint);
+    const checkpoint = JSON.parse(before) as Checkpoint;
     const transaction = new Transaction(this.home, checkpoint);
     for (const change of changes) change(transaction);
-    if (transaction.writesTo(this.index).length === 0 && isDeepStrictEqual(checkpoint, this.checkpoint)) return;
+    if (transaction.writesTo(this.index).length === 0 && JSON.stringify(checkpoint) === before) return;
 
     checkCheckpoint(checkpoint, this.home.role);
     // It only ever rises, whatever the owners' clocks say, so it puts the partition's samples in order.

@@ -1,13 +1,17 @@
 import { count, EMPTY, merge, type Observable, Subject, takeUntil, takeWhile, timeout } from 'rxjs';
-import { RAW_PAGE_BYTES } from '../base/limits.ts';
+import { type BufferPool, recycle } from '../base/buffers.ts';
+import { MAX_STRETCH_BYTES } from '../base/limits.ts';
 import { completion } from '../operators/completion.ts';
 import { type Rows, rowsWith } from './row-reader.ts';
 
 const MOST_PATIENCE = 5;
-/** One is still needed for its last rows, two are on their way to a block, and one is being scanned. */
-const PAGES_KEPT = 4;
-const READING_SHARE = 0.65;
+/** The scan reads on while no more than this part of its share is in use. */
+const READING_SHARE = 0.6;
+/** Beyond that, when waiting has not helped, it reads this part at a time. */
+const CRAMPED_SHARE = 0.25;
 const MIN_PAGE_BYTES = 256 << 10;
+/** About what a row's id, time and ends take. */
+const ROW_OVERHEAD_BYTES = 32;
 
 /** A stretch of the raw topic, as `scan` found it. */
 export interface Scanned {
@@ -17,11 +21,18 @@ export interface Scanned {
   readonly release: () => void;
 }
 
+export function bytesOfRecords(runs: readonly Pick<Rows, 'payloads'>[]): number {
+  return runs.reduce((sum, { payloads }) => sum + payloads.bytes.length + ROW_OVERHEAD_BYTES * payloads.length, 0);
+}
+
 /** The memory for the caches of a worker's partitions, which have equal shares of it. */
 export class CacheRoom {
   readonly caches = new Set<RowCache>();
 
-  constructor(readonly bytes: number) {}
+  constructor(
+    readonly bytes: number,
+    readonly buffers: BufferPool,
+  ) {}
 
   get shareBytes(): number {
     return this.bytes / Math.max(1, this.caches.size);
@@ -31,11 +42,15 @@ export class CacheRoom {
 /**
  * The records that `scan` has fetched and `dump` has yet to use, so that the raw topic is read once. The log stays the
  * only truth: whatever is not here is fetched again.
+ *
+ * A stretch costs the two parties some thirty requests on its way to blocks, whatever its size. So a partition fills its
+ * whole share with one read, and waits until that has been used. The worker's other partitions fill the pauses.
  */
 export class RowCache {
-  readonly #stretches: (Scanned & { readonly endRow: number })[] = [];
+  readonly #stretches: Scanned[] = [];
   #runs: Rows[] = [];
   #bytes = 0;
+  #firstNeeded = 0;
   /** `dump` has moved on, whether or not through rows that are here. */
   readonly #moved = new Subject<void>();
 
@@ -45,10 +60,11 @@ export class RowCache {
 
   /** How much to read at once. */
   get pageBytes(): number {
-    return Math.min(Math.max(Math.ceil(this.room.shareBytes / PAGES_KEPT), MIN_PAGE_BYTES), RAW_PAGE_BYTES);
+    const { shareBytes } = this.room;
+    const bytes = this.hasRoom ? shareBytes - this.#bytes : CRAMPED_SHARE * shareBytes;
+    return Math.min(Math.max(Math.ceil(bytes), MIN_PAGE_BYTES), MAX_STRETCH_BYTES);
   }
 
-  /** Whether to read on. It says no early, since pages that have been read may still be on their way here. */
   get hasRoom(): boolean {
     return this.#bytes < READING_SHARE * this.room.shareBytes;
   }
@@ -69,26 +85,29 @@ export class RowCache {
 
   /** Takes the stretch over. With no room, it is let go at once: those before it are needed sooner. */
   keep(stretch: Scanned): void {
-    const last = stretch.runs.at(-1);
     const isFull = this.#bytes >= this.room.shareBytes;
-    if (!last || isFull || !this.room.caches.has(this)) return stretch.release();
-    this.#stretches.push({ ...stretch, endRow: last.firstRow + last.ids.length });
+    if (stretch.runs.length === 0 || isFull || !this.room.caches.has(this)) return stretch.release();
+    this.#stretches.push(stretch);
     this.#runs = this.#runs.concat(stretch.runs);
     this.#bytes += stretch.bytes;
   }
 
-  /** The rows around one. They are good until the next `forgetBelow`. */
+  /** The rows around one. They are good until the next `forgetBelow` or `shrink`. */
   around(row: number): Rows | undefined {
     return rowsWith(this.#runs, row);
   }
 
   forgetBelow(row: number): void {
-    while (this.#stretches.length > 0 && this.#stretches[0].endRow <= row) {
-      const [{ runs, bytes, release }] = this.#stretches.splice(0, 1);
-      this.#runs.splice(0, runs.length);
-      this.#bytes -= bytes;
-      release();
-    }
+    this.#firstNeeded = row;
+    while (this.#stretches[0]?.runs.every((rows) => endOf(rows) <= row)) this.#replaceFirst([]);
+    this.#moved.next();
+  }
+
+  /** For when `dump` has to wait. The last rows of a stretch, which await their block, stop holding all of its memory. */
+  shrink(): void {
+    const first = this.#stretches.at(0);
+    if (this.hasRoom || !first || first.runs[0].firstRow >= this.#firstNeeded) return;
+    this.#replaceFirst([copyFrom(this.#firstNeeded, first.runs, this.room.buffers)]);
     this.#moved.next();
   }
 
@@ -96,4 +115,26 @@ export class RowCache {
   close(): void {
     this.room.caches.delete(this);
   }
+
+  #replaceFirst(kept: readonly Scanned[]): void {
+    const [{ runs, bytes, release }] = this.#stretches.splice(0, 1, ...kept);
+    this.#runs = kept.flatMap((each) => each.runs).concat(this.#runs.slice(runs.length));
+    this.#bytes += kept.reduce((sum, each) => sum + each.bytes, -bytes);
+    release();
+  }
+}
+
+function endOf({ firstRow, ids }: Rows): number {
+  return firstRow + ids.length;
+}
+
+function copyFrom(row: number, all: readonly Rows[], buffers: BufferPool): Scanned {
+  const runs = all
+    .filter((rows) => endOf(rows) > row)
+    .map(({ layout, ids, times, payloads, firstRow }) => {
+      const from = Math.max(0, row - firstRow);
+      const copies = { ids: ids.copyFrom(from), times: times.slice(from), payloads: payloads.copyFrom(from, buffers) };
+      return { ...copies, layout, firstRow: firstRow + from };
+    });
+  return { runs, bytes: bytesOfRecords(runs), release: () => runs.forEach(({ payloads }) => recycle(payloads.bytes)) };
 }

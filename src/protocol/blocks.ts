@@ -1,14 +1,12 @@
-import { z } from 'zod';
 import type { ByteColumn } from '../base/batch.ts';
 import { type BufferPool, recycle } from '../base/buffers.ts';
 import { ByteWriter, putBytes } from '../base/bytes.ts';
-import { protoType } from '../base/proto.ts';
-import { fieldSize, putFieldHead, writeFieldHead, writeInt64 } from '../records/example/wire.ts';
+import { fieldSize, putFieldHead } from '../records/example/wire.ts';
 import { type BlockContent, type DataBlockMeta, metaHeadOf } from '../storage/blocks/meta.ts';
 import type { Message } from '../storage/log/log.ts';
 import { protoCodec } from './codec.ts';
-import { int64, uint64 } from './columns.ts';
-import { LATEST_VERSIONS } from './versions.ts';
+import { DELIMITED, Fields } from './wire/encoding.ts';
+import { bytes, converted, count, counts, int64, message, repeated, text, writeMessage } from './wire/kinds.ts';
 
 /** A message on `ROLE.blocks`. */
 export interface Announcement {
@@ -19,70 +17,52 @@ export interface Announcement {
   readonly revision: number;
 }
 
-const numbers = z.custom<readonly string[]>().transform((values) => values.map(Number));
+const EXAMPLE_IDS = 6;
+const META_WITHOUT_IDS = {
+  blockId: [1, text],
+  partitionId: [2, count],
+  startTime: [4, int64],
+  endTime: [5, int64],
+  leaderStartIndex: [7, count],
+  leaderEndIndex: [8, count],
+  dataBlockIndex: [10, count],
+  joinerStatsInfo: [12, message({ actualCumJoinNum: [2, count] })],
+  indices: [13, counts],
+  joined: [14, counts],
+} as const;
+const ABOUT_META = { address: [3, text], revision: [4, converted(count, (written) => written || 1, Number)] } as const;
 
-const dataBlockMeta = z.object({
-  blockId: z.string(),
-  partitionId: uint64,
-  dataBlockIndex: uint64,
-  startTime: int64,
-  endTime: int64,
-  exampleIds: z.custom<readonly Buffer[]>(),
-  leaderStartIndex: uint64,
-  leaderEndIndex: uint64,
-  indices: numbers,
-  joined: numbers,
-  joinerStatsInfo: z.object({ actualCumJoinNum: uint64 }),
+const Block = protoCodec('Block', {
+  meta: [2, message({ ...META_WITHOUT_IDS, exampleIds: [EXAMPLE_IDS, repeated(bytes)] })],
+  ...ABOUT_META,
 });
-
-const Block = protoCodec(
-  'Block',
-  z.object({ meta: dataBlockMeta, address: z.string(), revision: z.int().transform((written) => written || 1) }),
-);
+const BlockOfEncodedMeta = protoCodec('Block', { meta: [2, bytes], ...ABOUT_META });
 
 export function readAnnouncement(value: Buffer | null): Announcement {
   return Block.decode(value);
 }
 
-const metaType = protoType('fedlearner.common.DataBlockMeta');
-const blockType = protoType('blockjoin.Block');
-const delimitedTag = ({ id }: { id: number }): number => (id << 3) | 2;
-
-/** The fields with a value for each row are appended by hand, since protobufjs would make an object for each value. */
+/** The ids are appended straight from their column, which spares an object for each. */
 export function announcementMessage(
   block: BlockContent,
   address: string,
   revision: number,
   pool?: BufferPool,
 ): Message {
-  const { ids, indices } = block;
+  const { ids, indices, joined } = block;
   const head = metaHeadOf(block);
   const meta = new ByteWriter(ids.bytes.length + 12 * ids.length + 512, pool);
-  meta.write(metaType.encode({ ...head, startTime: String(head.startTime), endTime: String(head.endTime) }).finish());
-  writeIds(meta, delimitedTag(metaType.fields.exampleIds), ids);
-  writePacked(meta, delimitedTag(metaType.fields.indices), indices, pool);
-  writePacked(meta, delimitedTag(metaType.fields.joined), block.joined, pool);
-
-  const opening = blockType
-    .encode({ version: LATEST_VERSIONS.Block, address, revision })
-    .uint32(delimitedTag(blockType.fields.meta));
-  const value = Buffer.concat([opening.uint32(meta.length).finish(), meta.view()]);
+  meta.write(writeMessage(META_WITHOUT_IDS, { ...head, indices, joined }, new Fields()).finish());
+  writeIds(meta, ids);
+  const value = BlockOfEncodedMeta.encode({ meta: meta.view(), address, revision });
   recycle(meta.bytes);
   return { key: Buffer.from(head.blockId), value, contentType: 'application/x-protobuf' };
 }
 
-function writeIds(out: ByteWriter, tag: number, { bytes, ends }: ByteColumn): void {
-  for (let row = 0, start = 0; row < ends.length; start = ends[row++]) {
-    const size = ends[row] - start;
+function writeIds(out: ByteWriter, ids: ByteColumn): void {
+  for (let row = 0, start = 0; row < ids.length; start = ids.ends[row++]) {
+    const size = ids.ends[row] - start;
     const at = out.claim(fieldSize(size));
-    putBytes(out.bytes, putFieldHead(out.bytes, at, tag, size), bytes, start, ends[row]);
+    putBytes(out.bytes, putFieldHead(out.bytes, at, 8 * EXAMPLE_IDS + DELIMITED, size), ids.bytes, start, start + size);
   }
-}
-
-function writePacked(out: ByteWriter, tag: number, values: readonly number[], pool?: BufferPool): void {
-  const packed = new ByteWriter(4 * values.length + 16, pool);
-  for (let at = 0; at < values.length; at++) writeInt64(packed, values[at]);
-  writeFieldHead(out, tag, packed.length);
-  out.write(packed.bytes, 0, packed.length);
-  recycle(packed.bytes);
 }

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { jsonCodec } from './codec.ts';
 
 const count = z.int().nonnegative().default(0);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { jsonCodec } from './codec.ts';
 import { JOB_STATES } from './states.ts';
 

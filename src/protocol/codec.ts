@@ -1,9 +1,9 @@
-import protobuf from 'protobufjs';
-import { z } from 'zod';
-import { allocate, type BufferPool } from '../base/buffers.ts';
+import * as z from 'zod';
+import type { BufferPool } from '../base/buffers.ts';
 import { BlockjoinError, messageOf } from '../base/errors.ts';
-import { protoType } from '../base/proto.ts';
 import { LATEST_VERSIONS, type MessageKind } from './versions.ts';
+import { Fields, findFields } from './wire/encoding.ts';
+import { checked, count, type Message, readMessage, type Shape, writeMessage } from './wire/kinds.ts';
 
 /** Bytes to a checked value and back. The version is the codec's business, so values do not carry it. */
 export interface Codec<T> {
@@ -12,32 +12,24 @@ export interface Codec<T> {
   decode(bytes: Buffer | null): T;
 }
 
-/** A message of `proto/blockjoin.proto`. `shape` checks what is decoded, and its codecs convert fields both ways. */
-export function protoCodec<Shape extends z.ZodObject>(name: MessageKind, shape: Shape): Codec<z.output<Shape>> {
-  const type = protoType(`blockjoin.${name}`);
+export type Decoded<C> = C extends Codec<infer T> ? T : never;
+
+const VERSIONED = { version: [1, checked(count, (version) => version > 0, 'it is missing')] } as const;
+
+/** A message of `proto/blockjoin.proto`. */
+export function protoCodec<const S extends Shape>(name: MessageKind, shape: S): Codec<Message<S>> {
   return {
-    encode: (value, pool) => encode(type, { ...z.encode(shape, value), version: 1 }, pool),
+    encode: (value, pool) =>
+      writeMessage(shape, value, writeMessage(VERSIONED, { version: 1 }, new Fields())).finish(pool),
     decode: (bytes) =>
-      checked(name, shape, () =>
-        type.toObject(type.decode(bytes ?? Buffer.alloc(0)), { longs: String, enums: String, defaults: true }),
-      ),
+      unlessLater(name, () => {
+        const found = findFields(bytes ?? Buffer.alloc(0));
+        return [readMessage(VERSIONED, found).version, () => readMessage(shape, found)];
+      }),
   };
 }
 
-/** A writer's buffer grows by doubling, so it is kept for the next message, unless a rare one has made it huge. */
-let kept: protobuf.Writer | undefined;
-const MAX_KEPT_BYTES = 2 << 20;
-
-function encode(type: protobuf.Type, fields: object, pool?: BufferPool): Buffer {
-  const writer = kept ?? protobuf.Writer.create();
-  // Should encoding fail halfway, that writer is not used again.
-  kept = undefined;
-  const written = type.encode(type.fromObject(fields), writer).finish(true);
-  const bytes = allocate(written.length, pool);
-  bytes.set(written);
-  if (bytes.length <= MAX_KEPT_BYTES) kept = writer.reset();
-  return bytes;
-}
+const versioned = z.looseObject({ version: z.int().positive() });
 
 /** @param versionOf The lowest version that can say a value. */
 export function jsonCodec<Shape extends z.ZodType<object>>(
@@ -47,19 +39,22 @@ export function jsonCodec<Shape extends z.ZodType<object>>(
 ): Codec<z.output<Shape>> {
   return {
     encode: (value) => Buffer.from(JSON.stringify({ version: versionOf(value), ...value })),
-    decode: (bytes) => checked(name, shape, () => JSON.parse(String(bytes))),
+    decode: (bytes) =>
+      unlessLater(name, () => {
+        const { version, ...fields } = versioned.parse(JSON.parse(String(bytes)));
+        return [version, () => shape.parse(fields)];
+      }),
   };
 }
 
-const versioned = z.looseObject({ version: z.int().positive() });
-
-function checked<Shape extends z.ZodType>(name: MessageKind, shape: Shape, parse: () => unknown): z.output<Shape> {
+/** @param open Reads no more of a message than its version. */
+function unlessLater<T>(name: MessageKind, open: () => [version: number, readRest: () => T]): T {
   const latest = LATEST_VERSIONS[name];
   let version: number;
   try {
-    const { version: written, ...fields } = versioned.parse(parse());
+    const [written, readRest] = open();
     version = written;
-    if (version <= latest) return shape.parse(fields);
+    if (version <= latest) return readRest();
   } catch (error) {
     const fault = error instanceof z.ZodError ? describeIssue(error.issues[0]) : messageOf(error);
     throw new BlockjoinError('CORRUPT', `A ${name} message cannot be read: ${fault}.`, { cause: error });

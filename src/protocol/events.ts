@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { labelOf, type PartyName, ROLES } from '../base/roles.ts';
 import { revision } from '../records/schema/schema.ts';
 import type { Message } from '../storage/log/log.ts';

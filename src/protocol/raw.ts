@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { type Batch, ByteColumn, type Keys, type Layout } from '../base/batch.ts';
 import { bisect } from '../base/bisect.ts';
 import { allocate, type BufferPool, recycle } from '../base/buffers.ts';
@@ -10,7 +9,8 @@ import { atRevision, revisionOf } from '../records/schema/revisions.ts';
 import { perSchema, type Schema } from '../records/schema/schema.ts';
 import type { At, Entry, Message } from '../storage/log/log.ts';
 import { protoCodec } from './codec.ts';
-import { byteColumn, keyColumns, uint64 } from './columns.ts';
+import { byteColumn, keyColumns } from './wire/columns.ts';
+import { converted, count, fixed32, nullable, optional, text } from './wire/kinds.ts';
 
 /** What is framed for a registry has no place in a raw topic, where it fails as a `tf.Example`. */
 export type MessageFormat = SourceFormat;
@@ -23,21 +23,22 @@ const CONTENT_TYPES: ReadonlyMap<string, 'tfexample' | 'json' | 'packed'> = new 
   ['application/protobuf', 'tfexample'],
 ] as const);
 
-const jsonLayout = z.codec(z.string(), layout, {
-  decode: (text) => layout.parse(JSON.parse(text)),
-  encode: (value) => JSON.stringify(value),
+/** The batches of one input have the same layout, and what is made ready for a CSV header serves for that very object. */
+let lastLayout: { readonly json: string; readonly layout: Layout } | undefined;
+
+function layoutIn(json: string): Layout {
+  if (json !== lastLayout?.json) lastLayout = { json, layout: layout.parse(JSON.parse(json)) };
+  return lastLayout.layout;
+}
+
+const PackedBatch = protoCodec('PackedBatch', {
+  layout: [2, converted(text, layoutIn, JSON.stringify)],
+  keys: [3, nullable(keyColumns)],
+  payloads: [4, byteColumn],
+  schemaChecksum: [5, fixed32],
+  rejected: [6, count],
+  replayed: [7, optional(count)],
 });
-const PackedBatch = protoCodec(
-  'PackedBatch',
-  z.object({
-    layout: jsonLayout,
-    keys: keyColumns.nullable(),
-    payloads: byteColumn,
-    schemaChecksum: z.number(),
-    rejected: uint64,
-    replayed: uint64.optional(),
-  }),
-);
 
 /** That of the schema as it was fixed, plus one for each revision since. */
 export function schemaChecksum(schema: Schema): number {

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { z } from 'zod';
+import * as z from 'zod';
 import { MAX_REJECT_BYTES, MAX_REJECT_KEY_BYTES } from '../base/limits.ts';
 import { type Records, type Reject, rejectOf, resumption } from '../records/records.ts';
 import type { Message } from '../storage/log/log.ts';

@@ -1,6 +1,6 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type ByteColumn, ByteColumnBuilder, type Layout } from '../base/batch.ts';
-import { type BufferPool } from '../base/buffers.ts';
+import type { BufferPool } from '../base/buffers.ts';
 import type { StatedType } from './schema/stated-types.ts';
 
 /** Checks a {@link Layout} that comes back from the log. */

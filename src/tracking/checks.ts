@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { BlockjoinError } from '../base/errors.ts';
 import { MAX_SAVED_BYTES } from '../base/limits.ts';
 import { KEPT_SHAPES, type Kept } from '../protocol/events.ts';

@@ -11,9 +11,9 @@ export class WorkerMemory {
   readonly scratch: Scratch;
 
   constructor(bytes = WORKER_MEMORY) {
-    this.rows = new CacheRoom(bytes.rows);
     this.handover = new Budget(bytes.handover);
     this.buffers = new BufferPool(bytes.spares);
+    this.rows = new CacheRoom(bytes.rows, this.buffers);
     this.scratch = new Scratch(bytes.scratch, this.buffers);
   }
 }

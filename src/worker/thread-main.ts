@@ -1,6 +1,6 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { pino } from 'pino';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { BlockjoinError } from '../base/errors.ts';
 import { loadPipeline } from '../config/file.ts';
 import { runWorkers, withSides } from './run.ts';

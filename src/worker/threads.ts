@@ -1,5 +1,5 @@
 import { Worker as Thread } from 'node:worker_threads';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BlockjoinError, type ErrorCode } from '../base/errors.ts';
 
 /** What a thread needs to be one more worker. It reads the pipeline file itself. */

@@ -3,7 +3,7 @@
 import { dirname } from 'node:path';
 import { unescape } from 'node:querystring';
 import { text } from 'node:stream/consumers';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BlockjoinError, hasCode } from '../../base/errors.ts';
 import { addressIn } from '../../base/paths.ts';
 import { absolute, parentOf, type Volume } from './volume.ts';

@@ -1,7 +1,7 @@
 import { get as getHttp, type IncomingMessage } from 'node:http';
 import { get as getHttps } from 'node:https';
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BlockjoinError, hasCode, messageOf, printable, shortened } from '../../base/errors.ts';
 import { MAX_SCHEMA_BYTES, MAX_SCHEMA_REFERENCES, mebibytes } from '../../base/limits.ts';
 import type { RegistrySettings } from '../../config/registry.ts';

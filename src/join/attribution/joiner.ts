@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { byRole, peerOf, ROLES, type Role } from '../../base/roles.ts';
 import { isEpochFormat } from '../../records/time/units.ts';
 import type { Fed, Joiner, Moment, Outcome, Supply, UnmatchedReason } from '../joiner.ts';

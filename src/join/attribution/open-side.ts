@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { concatBytes, concatKeys } from '../../base/batch.ts';
 import { peerOf, type Role } from '../../base/roles.ts';
 import type { Fed } from '../joiner.ts';

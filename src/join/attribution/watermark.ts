@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** A time this far from the latest is wild, unless so many in a row are that the stream must have moved. */
 const WILD_US = 366 * 86_400e6;

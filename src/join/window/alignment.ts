@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { median } from '../structures/quantile.ts';
 import { type ClockOffset, fitClocks, timePair } from './clock-offset.ts';
 import type { Side } from './side.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Keys } from '../../base/batch.ts';
 import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import type { Joiner, Outcome, Supply, UnmatchedReason } from '../joiner.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { byRole, type Role } from '../../base/roles.ts';
 import { quantile } from '../structures/quantile.ts';
 import { type ClockOffset, fitClocks } from './clock-offset.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { reachOf, type WindowOptions } from './options.ts';
 
 export const patienceState = z.object({ rows: z.number(), worst: z.number(), matches: z.number() });

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** Evenly spaced values from a series of any length. The spacing doubles whenever they get too many. */
 export interface Series<T> {

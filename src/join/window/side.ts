@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Keys } from '../../base/batch.ts';
 import type { Role } from '../../base/roles.ts';
 import { NO_ROW, RecentRows } from '../structures/recent-rows.ts';

@@ -1,7 +1,7 @@
 // A library would make an object of each message, with doubles for its longs, only for that to be written out again.
 // Here a schema becomes a tree of functions that turn Avro's bytes straight into JSON's.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ByteWriter } from '../../base/bytes.ts';
 import { MAX_NESTING, MAX_RECORD_BYTES, mebibytes } from '../../base/limits.ts';
 import { writeByte } from '../csv/csv.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Field } from '../fields.ts';
 import { bytesOf, textOf } from '../text.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { TIME_TYPES } from '../time/timestamps.ts';
 
 /** The column that every row of a block has, whatever the party calls its id. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Role } from '../../base/roles.ts';
 import { cellsOf } from '../../config/attribution.ts';
 import { parseDuration } from '../../config/duration.ts';

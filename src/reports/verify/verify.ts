@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BlockjoinError, hasCode, messageOf, quote } from '../../base/errors.ts';
 import { labelOf, type PartyLabel, partyIn, ROLES, titleOf } from '../../base/roles.ts';
 import type { Job } from '../../job/job.ts';

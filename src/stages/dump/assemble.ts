@@ -52,6 +52,7 @@ export async function* assemble(
       dumped = countIn(dumped, decision, decision[role]);
       const hasMore = dumped.next < decisions.head.next;
       if (!decision.block) {
+        if (!hasMore) cache?.shrink();
         yield { after: dumped, hasMore };
         continue;
       }
@@ -63,6 +64,7 @@ export async function* assemble(
       if (revision > earlier)
         dumped = { ...dumped, revisions: [...(dumped.revisions ?? []), [decision.block.index, revision]] };
       if (!decision.reconciled) cache?.forgetBelow(lowestOf(decision[role].joined));
+      if (!hasMore) cache?.shrink();
 
       const { index, startTime, endTime } = decision.block;
       const rowsSoFar = dumped.pairs + dumped.negatives;

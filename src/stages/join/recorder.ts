@@ -12,13 +12,14 @@ import type { LargeRows } from './large-rows.ts';
 import { keepLeftovers } from './leftovers.ts';
 import type { Paired } from './paired.ts';
 
-/** How often to tell the parties how far their rows are settled. Only retention waits for it. */
-const PROGRESS_EVERY_MS = 1000;
+/** How often to tell the parties how far their rows are settled. Only retention waits for it. On its own, that word
+ * costs each party two commits. */
+const PROGRESS_EVERY_MS = { alongside: 1000, alone: 10_000 };
 
 /** Turns the join's results into commits: the decisions, the leftovers, and the state that a restart needs. */
 export class Recorder {
   #leaderTimeFormat: string | undefined;
-  #progressMs = 0;
+  #progressMs = Date.now();
 
   /** @param paired Where rows can repeat. */
   constructor(
@@ -49,6 +50,7 @@ export class Recorder {
     };
     return (draft) => {
       const { checkpoint } = draft;
+      const decidedBefore = checkpoint.heads.decisions.next;
       for (const block of blocks.flatMap((each) => this.large.split(each)))
         decideBlock(draft, 'window', block, this.#reasonFor('leader'), paired);
       if (verdicts.length > 0) this.#settle(draft, verdicts);
@@ -60,7 +62,8 @@ export class Recorder {
       paired?.forgetBelow(needed, checkpoint);
       const largeFrom = this.large.forgetBelow(needed);
       if (largeFrom ?? checkpoint.join.largeFrom) checkpoint.join.largeFrom = largeFrom;
-      if (!closes && Date.now() < this.#progressMs + PROGRESS_EVERY_MS) return;
+      const everyMs = PROGRESS_EVERY_MS[checkpoint.heads.decisions.next > decidedBefore ? 'alongside' : 'alone'];
+      if (!closes && Date.now() < this.#progressMs + everyMs) return;
       decideProgress(draft, closes === 'join' ? standing.position : needed, closes === 'join');
       this.#progressMs = Date.now();
     };

@@ -8,10 +8,10 @@ import {
   pickBatch,
   pickBytes,
 } from '../../base/batch.ts';
-import { type BufferPool } from '../../base/buffers.ts';
+import type { BufferPool } from '../../base/buffers.ts';
 import { quote } from '../../base/errors.ts';
 import { MAX_PACKED_ID_BYTES } from '../../base/limits.ts';
-import type { Scanned } from '../../job/row-cache.ts';
+import { bytesOfRecords, type Scanned } from '../../job/row-cache.ts';
 import type { Rows } from '../../job/row-reader.ts';
 import type { ValueCounts } from '../../protocol/breakdowns.ts';
 import { largeRowsIn } from '../../protocol/large-rows.ts';
@@ -30,8 +30,6 @@ import { timeKindOf } from '../../records/time/units.ts';
 import type { At, Message, Page } from '../../storage/log/log.ts';
 import { partitionOf } from '../../storage/log/partitioner.ts';
 
-/** About what a row's id, time and ends take. */
-const ROW_OVERHEAD_BYTES = 32;
 const FEATURE_OVERHEAD_BYTES = 10;
 
 /** What a party's records are held to. */
@@ -141,16 +139,12 @@ export async function inspect(
 /** A packed batch is a view of its page, and other records are copies: without the former, the page can go at once. */
 function memoryOf(runs: readonly RawRun[], page: Page): Omit<Scanned, 'runs'> {
   const isViewed = runs.some(({ packed }) => packed);
-  const bytes = runs.reduce(
-    (sum, { payloads }) => sum + payloads.bytes.length + ROW_OVERHEAD_BYTES * payloads.length,
-    0,
-  );
   if (!isViewed) page.release?.();
   const release = (): void => {
     recycleRuns(runs);
     if (isViewed) page.release?.();
   };
-  return { bytes, release };
+  return { bytes: bytesOfRecords(runs), release };
 }
 
 function describe(

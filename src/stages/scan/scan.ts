@@ -6,7 +6,6 @@ import type { Change, Slice } from '../../job/transaction.ts';
 import { acknowledge } from '../../operators/acknowledge.ts';
 import { commitTo } from '../../operators/commit-to.ts';
 import { paced } from '../../operators/paced.ts';
-import { step } from '../../operators/step.ts';
 import { addToTally } from '../../protocol/breakdowns.ts';
 import { KEYS } from '../../protocol/journals.ts';
 import { type Inspection, type InspectRules, inspect } from './inspect.ts';
@@ -25,7 +24,7 @@ export interface ScanPorts {
   readonly logger: Logger;
 }
 
-type Inspected = Omit<Stretch, 'page'> & Inspection & { readonly next: number };
+type Inspected = Omit<Stretch, 'page'> & Omit<Inspection, 'records'> & { readonly next: number };
 
 /**
  * Gives each record of the raw topic a row, or rejects it. The rows' ids and times go to the journal of keys, which is
@@ -37,15 +36,17 @@ export function scan({ slice, input, rules, cache, maxRejectShare, logger }: Sca
   const alarm = new RejectAlarm(input.at.partition, maxRejectShare, logger);
   let nextRow = heads.keys.rows;
 
-  const source = (signal: AbortSignal) => stretches(input, cache, { ...saved, hasEnded: heads.keys.ended }, signal);
-  return paced(source, PAGES_IN_FLIGHT).pipe(
-    step(async ({ page, ...rest }) => {
-      const inspection = await inspect(rules, input.at, page, rest.cut, nextRow);
+  // A page is in the cache before the next is asked for, since that is to fill what room is left.
+  async function* inspected(signal: AbortSignal): AsyncGenerator<Inspected> {
+    for await (const { page, ...rest } of stretches(input, cache, { ...saved, hasEnded: heads.keys.ended }, signal)) {
+      const { records, ...inspection } = await inspect(rules, input.at, page, rest.cut, nextRow);
       nextRow += inspection.accepted?.keys.ids.length ?? 0;
-      cache.keep(inspection.records);
-      return { ...rest, ...inspection, next: page.next };
-    }),
-    commitTo(slice, (inspected) => record(inspected, alarm)),
+      cache.keep(records);
+      yield { ...rest, ...inspection, next: page.next };
+    }
+  }
+  return paced(inspected, PAGES_IN_FLIGHT).pipe(
+    commitTo(slice, (stretch) => record(stretch, alarm)),
     acknowledge(),
     map(({ caughtUpMs }) => caughtUpMs),
     filter((caughtUpMs) => caughtUpMs !== undefined),

@@ -7,7 +7,7 @@ import type { RowCache } from '../../job/row-cache.ts';
 import type { At, Log, Page } from '../../storage/log/log.ts';
 
 /**
- * A stretch costs the two parties some twenty requests, however few records it has. So a scan that has caught up with
+ * A stretch costs the two parties some thirty requests, however few records it has. So a scan that has caught up with
  * a live input lets records gather for this share of `blocks.interval`, within a limit.
  */
 const GATHERING = { share: 0.25, maxMs: 250 };
@@ -64,7 +64,6 @@ export async function* stretches(
     const last: boolean = !hasEnded && end !== undefined && page.next >= end;
     const caughtUpMs = page.next >= page.end ? Date.now() : undefined;
     yield { page, cut, last, caughtUpMs };
-    // Before the next read, not after it: a page that waits has an object for each message, which the collector must copy.
     if (!caughtUpMs) await keepInStep(ledger.facts.met ? PATIENCE_MS.met : PATIENCE_MS.unmet);
     if (caughtUpMs && page.next > offset) await sleep(Math.max(0, caughtUpMs + gatherMs - Date.now()), beforeCut);
     offset = page.next;

@@ -1,7 +1,7 @@
 // pandas writes no column for an index that counts up evenly, though that may be the id. It notes it in its metadata.
 
 import type { FileMetaData } from 'hyparquet';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const range = z.object({ kind: z.literal('range'), name: z.string(), start: z.int(), stop: z.int(), step: z.int() });
 const notes = z.object({ index_columns: z.tuple([range]) });

@@ -1,5 +1,5 @@
 /** Where the bearer tokens of SASL OAUTHBEARER come from. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { BlockjoinError, messageOf, quote } from '../../../../base/errors.ts';
 import { Setback } from '../setback.ts';
 import type { AwsLogin, OAuthLogin } from '../settings.ts';
