@@ -3,7 +3,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 const OUTPUT = 'built/kernels.wasm';
-const BORROWED = ['ascii', 'csv/shapes', 'csv/kernel-terms', 'example/tags'].map((name) => `../src/records/${name}.ts`);
+const BORROWED = ['ascii', 'csv/shapes', 'kernels/terms', 'example/tags'].map((name) => `../src/records/${name}.ts`);
 
 process.chdir(fileURLToPath(new URL('.', import.meta.url)));
 const changedMs = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;

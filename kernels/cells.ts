@@ -1,6 +1,6 @@
 import { COMMA, CR, LF, MINUS, POINT, QUOTE, SPACE, ZERO } from '../src/records/ascii';
-import { CELL_BYTES, NOT_PLAIN } from '../src/records/csv/kernel-terms';
 import { DECIMALS, EMPTY, INTEGERS, OTHER, SHORT } from '../src/records/csv/shapes';
+import { CELL_BYTES, NOT_PLAIN } from '../src/records/kernels/terms';
 import { byteAt, countBefore, digits, equal, first } from './masks';
 
 const FLOAT32_DIGITS = 7;
@@ -22,7 +22,15 @@ export class Cell {
  * @returns How many it has listed.
  */
 export function scanRow(start: i32, end: i32, width: i32, passed: i32, cells: i32): i32 {
+  // For the while, a comma ends the last cell like any other.
+  const next = byteAt(end);
   store<u8>(end, COMMA);
+  const listed = inline.always(listCells(start, end, width, passed, cells));
+  store<u8>(end, next);
+  return listed;
+}
+
+function listCells(start: i32, end: i32, width: i32, passed: i32, cells: i32): i32 {
   let listed = 0;
   let at = start;
   for (let index = 0; index < width; index++, at++) {
@@ -67,7 +75,7 @@ function shapeOf(start: i32, end: i32, digitCount: i32, points: i32): i32 {
   return isCode ? OTHER : (INTEGERS & SHORT) << length;
 }
 
-function isPlainText(start: i32, end: i32): bool {
+export function isPlainText(start: i32, end: i32): bool {
   for (let at = start; at < end; at += 16) {
     const bytes = v128.load(at);
     if ((equal(bytes, QUOTE) | equal(bytes, LF) | equal(bytes, CR)) & first(min(end - at, 16))) return false;

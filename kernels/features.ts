@@ -1,4 +1,6 @@
 import { MINUS, POINT, ZERO } from '../src/records/ascii';
+import { DECIMALS, EMPTY, INTEGERS } from '../src/records/csv/shapes';
+import { FIELD_1, FIELD_2, FIELD_3, FLOAT_BYTES } from '../src/records/example/tags';
 import {
   AS_FLOAT,
   AS_INTEGER,
@@ -7,11 +9,11 @@ import {
   AS_TEXT,
   CELL_BYTES,
   TARGET_BYTES,
-} from '../src/records/csv/kernel-terms';
-import { DECIMALS, EMPTY, INTEGERS } from '../src/records/csv/shapes';
-import { FIELD_1, FIELD_2, FIELD_3, FLOAT_BYTES } from '../src/records/example/tags';
+} from '../src/records/kernels/terms';
+import { putBytes } from './bytes';
 import { Cell } from './cells';
 import { byteAt } from './masks';
+import { fieldSize, putFieldHead, putVarint, varintSize } from './protobuf';
 
 /** A double holds every power of ten up to this one, and every integer up to this one. */
 const EXACT_POWER = 22;
@@ -48,19 +50,20 @@ export function writeFeatures(cells: i32, from: i32, width: i32, targets: i32, o
     const cell = changetype<Cell>(cells + index * CELL_BYTES);
     const target = changetype<Target>(targets + index * TARGET_BYTES);
     const kind = target.kind;
+    const name = targets + target.nameAt;
+    const nameSize = target.nameSize;
     if (kind === AS_TEXT) {
-      writeHead(targets, target, FIELD_1, cell.end - cell.start);
-      writeBytes(cell.start, cell.end - cell.start);
+      const size = cell.end - cell.start;
+      out = putBytes(putHead(out, name, nameSize, FIELD_1, size), cell.start, size);
     } else if (kind === AS_FLOAT && cell.shape & (INTEGERS | DECIMALS)) {
       const value = inline.always(floatIn(cell));
       if (isNaN(value)) return index;
-      inline.always(writeHead(targets, target, FIELD_2, FLOAT_BYTES));
+      out = inline.always(putHead(out, name, nameSize, FIELD_2, FLOAT_BYTES));
       store<f32>(out, value);
       out += FLOAT_BYTES;
     } else if (kind === AS_INTEGER && cell.shape & INTEGERS) {
       const value = integerIn(cell);
-      writeHead(targets, target, FIELD_3, varintSize(value));
-      writeVarint(value);
+      out = putVarint(putHead(out, name, nameSize, FIELD_3, varintSize(value)), value);
     } else if (kind === AS_OTHER || (kind !== AS_NOTHING && cell.shape !== EMPTY)) {
       return index;
     }
@@ -68,7 +71,7 @@ export function writeFeatures(cells: i32, from: i32, width: i32, targets: i32, o
   return width;
 }
 
-function integerIn(cell: Cell): i64 {
+export function integerIn(cell: Cell): i64 {
   const sign = i32(byteAt(cell.start) === MINUS);
   let value: i64 = 0;
   for (let at = cell.start + sign; at < cell.end; at++) value = value * 10 + (byteAt(at) - ZERO);
@@ -98,40 +101,11 @@ function floatIn(cell: Cell): f32 {
 }
 
 /** All of a feature that comes before its one value. */
-function writeHead(targets: i32, target: Target, listTag: i32, valueSize: i32): void {
+export function putHead(start: i32, name: i32, nameSize: i32, listTag: i32, valueSize: i32): i32 {
   const listSize = fieldSize(valueSize);
   const featureSize = fieldSize(listSize);
-  writeFieldHead(FIELD_1, fieldSize(target.nameSize) + fieldSize(featureSize));
-  writeFieldHead(FIELD_1, target.nameSize);
-  writeBytes(targets + target.nameAt, target.nameSize);
-  writeFieldHead(FIELD_2, featureSize);
-  writeFieldHead(listTag, listSize);
-  writeFieldHead(FIELD_1, valueSize);
-}
-
-function fieldSize(contentSize: i32): i32 {
-  return contentSize + 1 + (contentSize < 0x80 ? 1 : varintSize(contentSize));
-}
-
-function writeFieldHead(tag: i32, contentSize: i32): void {
-  store<u16>(out, tag | (contentSize << 8));
-  if (contentSize < 0x80) out += 2;
-  else {
-    out++;
-    writeVarint(contentSize);
-  }
-}
-
-function varintSize(value: u64): i32 {
-  return (70 - i32(clz(value | 1))) / 7;
-}
-
-function writeVarint(value: u64): void {
-  for (; value > 0x7f; value >>= 7) store<u8>(out++, value | 0x80);
-  store<u8>(out++, value);
-}
-
-function writeBytes(from: i32, size: i32): void {
-  for (let at = 0; at < size; at += 16) v128.store(out + at, v128.load(from + at));
-  out += size;
+  let at = putFieldHead(start, FIELD_1, fieldSize(nameSize) + fieldSize(featureSize));
+  at = putBytes(putFieldHead(at, FIELD_1, nameSize), name, nameSize);
+  at = putFieldHead(putFieldHead(at, FIELD_2, featureSize), listTag, listSize);
+  return putFieldHead(at, FIELD_1, valueSize);
 }

@@ -1,5 +1,5 @@
 import { COMMA, CR, LF, QUOTE, SPACE, TAB } from '../src/records/ascii';
-import { NOT_PLAIN } from '../src/records/csv/kernel-terms';
+import { NOT_PLAIN } from '../src/records/kernels/terms';
 import { atMost, byteAt, equal, first } from './masks';
 
 /** Where a line ends, if it has `width` cells between commas, not all empty, and no quotes or spaces around them. */

@@ -9,11 +9,12 @@ import { wholeNumber } from '../src/cli/flags.ts';
 import { runStorm } from './chaos/storm.ts';
 import { Broker } from './kafka/broker.ts';
 
-const { seed, records, kills, elections } = new Command('npm run chaos --')
+const { seed, records, kills, elections, cache } = new Command('npm run chaos --')
   .option('--seed <n>', 'fixes the input and the faults', wholeNumber(0, 2 ** 31), randomInt(1_000_000))
   .option('--records <n>', 'for each party: a multiple of 5', wholeNumber(5000, 20_000_000), 1_000_000)
   .option('--kills <n>', 'of workers and producers', wholeNumber(1, 200), 50)
   .option('--elections <n>', 'how often one broker is lost', wholeNumber(0, 50), 5)
+  .option('--no-cache', 'the workers keep nothing between their stages')
   .parse()
   .opts();
 
@@ -24,7 +25,7 @@ const cluster = await Broker.createCluster(3, (index) => ({ directory: join(dire
 tell(`Seed ${seed}. Starting Kafka in ${directory}`);
 try {
   await Promise.all(cluster.map((broker) => broker.start()));
-  const options = { cluster, directory, seed, records, kills, elections, outages: 1, tell };
+  const options = { cluster, directory, seed, records, kills, elections, cache, outages: 1, tell };
   const { killed, blocks, pairs, isCheckedIndependently } = await runStorm(options);
   console.log(
     `Seed ${seed} passed: ${killed.workers} workers and ${killed.producers} producers killed, a freeze, ` +

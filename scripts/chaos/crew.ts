@@ -1,6 +1,9 @@
-import type { Child } from '../../bench/rig/child.ts';
+import { fileURLToPath } from 'node:url';
+import { Child } from '../../bench/rig/child.ts';
 import type { TrialJob } from '../../bench/rig/trial-job.ts';
 import type { Role } from '../../src/base/roles.ts';
+
+const UNCACHED_WORKER = fileURLToPath(new URL('uncached-worker.mjs', import.meta.url));
 
 /** Runs a command again whenever it is killed, as a service manager would. Any other failure is a finding. */
 export class Supervised {
@@ -39,17 +42,26 @@ export class Crew {
   /** When the broker was last known to be down. */
   outageMs = 0;
 
-  constructor(private readonly job: TrialJob) {
+  constructor(
+    private readonly job: TrialJob,
+    private readonly hasCache: boolean,
+  ) {
     this.failed = new Promise((_, reject) => (this.#fail = reject));
   }
 
   /** One that has started has to outlast an outage. */
   worker(role: Role): Supervised {
-    return this.#hire(role, ['run', '-o', 'json'], ({ stderr }) => !stderr.includes('Worker started'));
+    const { job, hasCache } = this;
+    const open = () =>
+      hasCache ? job.start(role, 'run') : new Child([process.execPath, UNCACHED_WORKER, job.file, role]);
+    return this.#hire(open, ({ stderr }) => !stderr.includes('Worker started'));
   }
 
   producer(role: Role, file: string): Supervised {
-    return this.#hire(role, ['produce', file], () => true);
+    return this.#hire(
+      () => this.job.start(role, 'produce', file),
+      () => true,
+    );
   }
 
   /** Starts nothing more. */
@@ -57,12 +69,12 @@ export class Crew {
     this.#isDismissed = true;
   }
 
-  #hire(role: Role, [command, ...args]: string[], mayFailInOutage: (child: Child) => boolean): Supervised {
+  #hire(open: () => Child, mayFailInOutage: (child: Child) => boolean): Supervised {
     let startedMs = 0;
     const start = (): Child => {
       if (this.#isDismissed) throw new Error('The run is over.');
       startedMs = Date.now();
-      return this.job.start(role, command, ...args);
+      return open();
     };
     const mayFail = (child: Child) =>
       startedMs <= this.outageMs && /^blockjoin: .*Kafka/m.test(child.stderr) && mayFailInOutage(child);

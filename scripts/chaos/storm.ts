@@ -27,6 +27,8 @@ export interface StormOptions {
   /** How often one broker is lost, for others to be elected, and how often all are. */
   readonly elections: number;
   readonly outages: number;
+  /** Whether the workers keep anything between their stages. Default: they do. */
+  readonly cache?: boolean;
   readonly tell?: (news: string) => void;
 }
 
@@ -45,7 +47,7 @@ export async function runStorm(options: StormOptions) {
     blocks: { size: 1024, interval: '500ms' },
     leader: { output: 'leader', rowsTopic: true },
   });
-  const crew = new Crew(job);
+  const crew = new Crew(job, options.cache ?? true);
   try {
     return await Promise.race([new Storm(job, crew, options).run(), crew.failed]);
   } finally {

@@ -1,5 +1,5 @@
 import { allocate, type BufferPool } from './buffers.ts';
-import { ByteWriter, putBytes } from './bytes.ts';
+import { ByteWriter, Copier, shift } from './bytes.ts';
 
 /** The event time of a record that has none. */
 export const NO_TIME = 0n;
@@ -50,14 +50,16 @@ export class ByteColumn {
     return this.bytes.subarray(this.start(index), this.ends[index]);
   }
 
-  /** A copy of the values from one on. */
-  copyFrom(index: number, pool?: BufferPool): ByteColumn {
-    const start = this.start(index);
-    const bytes = allocate(this.start(this.length) - start, pool);
-    this.bytes.copy(bytes, 0, start);
-    const ends = this.ends.slice(index);
-    for (let at = 0; at < ends.length; at++) ends[at] -= start;
-    return new ByteColumn(bytes, ends);
+  /** A view of the values from one up to another. */
+  slice(from: number, to = this.length): ByteColumn {
+    const start = this.start(from);
+    return new ByteColumn(this.bytes.subarray(start, this.start(to)), shift(this.ends.slice(from, to), -start));
+  }
+
+  copy(pool?: BufferPool): ByteColumn {
+    const bytes = allocate(this.bytes.length, pool);
+    bytes.set(this.bytes);
+    return new ByteColumn(bytes, this.ends);
   }
 
   *[Symbol.iterator](): Generator<Buffer> {
@@ -102,11 +104,12 @@ export function pickBytes(column: ByteColumn, indices: readonly number[]): ByteC
   let size = 0;
   for (let at = 0; at < ends.length; at++) ends[at] = size += column.ends[indices[at]] - column.start(indices[at]);
   const bytes = Buffer.allocUnsafe(size);
-  for (let at = 0, to = 0; at < ends.length; at++) {
+  const copier = new Copier(column.bytes, bytes);
+  for (let at = 0; at < ends.length; at++) {
     const start = column.start(indices[at]);
     // Neighbours are copied in one piece.
     while (at + 1 < ends.length && indices[at + 1] === indices[at] + 1) at++;
-    to = putBytes(bytes, to, column.bytes, start, column.ends[indices[at]]);
+    copier.copy(start, column.ends[indices[at]]);
   }
   return new ByteColumn(bytes, ends);
 }
@@ -115,6 +118,11 @@ export function pickKeys(keys: Keys, indices: readonly number[]): Keys {
   const times = new BigInt64Array(indices.length);
   for (let at = 0; at < indices.length; at++) times[at] = keys.times[indices[at]];
   return { ids: pickBytes(keys.ids, indices), times };
+}
+
+/** A view. */
+export function sliceKeys({ ids, times }: Keys, from: number, to?: number): Keys {
+  return { ids: ids.slice(from, to), times: times.subarray(from, to) };
 }
 
 export function pickBatch(batch: Batch, indices: readonly number[]): Batch {
@@ -127,7 +135,8 @@ export function concatBytes(parts: readonly ByteColumn[]): ByteColumn {
   let row = 0;
   let base = 0;
   for (const part of parts) {
-    for (let at = 0; at < part.length; at++) ends[row++] = base + part.ends[at];
+    ends.set(part.ends, row);
+    shift(ends.subarray(row, (row += part.length)), base);
     base += part.bytes.length;
   }
   return new ByteColumn(Buffer.concat(parts.map(({ bytes }) => bytes)), ends);

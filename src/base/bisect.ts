@@ -1,5 +1,5 @@
 /** How many items pass, where all that pass come first. */
-export function bisect<T>(items: readonly T[], passes: (item: T) => boolean): number {
+export function bisect<T>(items: ArrayLike<T>, passes: (item: T) => boolean): number {
   let low = 0;
   for (let high = items.length; low < high; ) {
     const middle = (low + high) >>> 1;

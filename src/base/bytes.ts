@@ -59,6 +59,39 @@ export function putBytes(bytes: Uint8Array, at: number, source: Uint8Array, star
   return at + end - start;
 }
 
+/** Copies many pieces from one array to another. Short ones, such as ids, go four bytes at a step. */
+export class Copier {
+  readonly #from: DataView;
+  readonly #to: DataView;
+  /** Where the next piece goes. */
+  at = 0;
+
+  constructor(
+    private readonly source: Uint8Array,
+    private readonly target: Uint8Array,
+  ) {
+    this.#from = new DataView(source.buffer, source.byteOffset, source.length);
+    this.#to = new DataView(target.buffer, target.byteOffset, target.length);
+  }
+
+  copy(start: number, end: number): void {
+    const moved = this.at - start;
+    this.at = end + moved;
+    if (end - start < 4 || end - start > 2 * SHORT_COPY_BYTES) {
+      putBytes(this.target, start + moved, this.source, start, end);
+      return;
+    }
+    for (let at = start; at < end - 4; at += 4) this.#to.setInt32(at + moved, this.#from.getInt32(at, true), true);
+    this.#to.setInt32(end - 4 + moved, this.#from.getInt32(end - 4, true), true);
+  }
+}
+
+/** Adds to each number in place. It is the one loop for this, since each loop costs the compiler anew. */
+export function shift(numbers: Uint32Array, by: number): Uint32Array {
+  for (let at = 0; at < numbers.length; at++) numbers[at] += by;
+  return numbers;
+}
+
 /** A buffer that grows as it is written. */
 export class ByteWriter {
   bytes: Buffer;

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 
 /** The libraries that only some settings need, in code that cannot wait for an `import()`. */
 interface Libraries {
+  lmdb: typeof import('lmdb');
   luxon: typeof import('luxon');
   'libphonenumber-js': typeof import('libphonenumber-js');
 }

@@ -77,6 +77,8 @@ export const RAW_PAGE_BYTES = 4 * MiB;
 export const MAX_STRETCH_BYTES = 8 * MiB;
 /** The ids in one packed batch. */
 export const MAX_PACKED_ID_BYTES = 8 * MiB;
+/** Of one kind, on one party's rows, in a decision. */
+export const MAX_DECISION_VERDICTS = 250_000;
 /** A message from the other party. */
 export const MAX_EXCHANGE_BYTES = 32 * MiB;
 /** What the other party says of itself. */
@@ -97,7 +99,7 @@ export const MAX_REPLY_BYTES = 256 * MiB;
 /** What the workers of one thread may hold. Each is only a way to spare work: any size gives the same result. */
 export const WORKER_MEMORY = {
   /** Records between `scan` and `dump`. */
-  rows: 40 * MiB,
+  rows: 32 * MiB,
   /** Journals' messages between one stage and the next. */
   handover: 8 * MiB,
   /** What reconciliation and the scans for its blocks keep before they use the disk. */
@@ -106,7 +108,7 @@ export const WORKER_MEMORY = {
   spares: 8 * MiB,
 };
 /** The same for a log, and for the reader of an input. */
-export const SPARE_BYTES = 12 * MiB;
+export const SPARE_BYTES = 20 * MiB;
 
 assert(MAX_CELLS * MAX_CELL_BYTES + MAX_ID_BYTES < MAX_RECORD_BYTES, 'a record has room for all that is sent of it');
 assert(PACKED_BYTES <= RAW_PAGE_BYTES && RAW_PAGE_BYTES <= MAX_STRETCH_BYTES, 'a page is scanned as one stretch');

@@ -14,6 +14,10 @@ export function tuneEngine(): void {
   }, 2000).unref();
   // Dead buffers also wait in the young generation, which would grow to 32 MB and be collected twice a second.
   setFlagsFromString('--semi-space-growth-factor=1');
+}
+
+/** For every command, before its code is loaded: Node's own loader would be the first to be optimised. */
+export function optimiseLess(): void {
   // A loop over records earns this at once. Code that runs once a request costs more to optimise than that saves.
   setFlagsFromString('--interrupt-budget=600000');
 }

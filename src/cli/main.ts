@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { BlockjoinError, hasCode, messageOf, printable, printableLines, withOnlyFlags } from '../base/errors.ts';
+import { optimiseLess } from './engine.ts';
 import { program } from './program.ts';
 
 // A reader such as `head` that has seen enough is no failure.
@@ -8,6 +9,7 @@ process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 :
 
 let running = program;
 program.hook('preAction', (_, command) => void (running = command));
+program.hook('preAction', optimiseLess);
 
 try {
   await program.parseAsync();

@@ -4,6 +4,7 @@ import { BufferPool } from '../base/buffers.ts';
 import { BlockjoinError, hasCode } from '../base/errors.ts';
 import { SPARE_BYTES } from '../base/limits.ts';
 import { titleOf } from '../base/roles.ts';
+import { sleep } from '../base/waiting.ts';
 import { joinColumnsOf, partitioningWarning } from '../config/attribution.ts';
 import { Bookmarks } from '../job/bookmarks.ts';
 import { GroupCommit } from '../job/group-commit.ts';
@@ -29,6 +30,8 @@ import { pack, recyclePacked } from './pack.ts';
 import { Shaper } from './shaper.ts';
 
 export const STRETCHES_IN_FLIGHT = 8;
+/** A commit costs the same syncs or requests whatever it carries, and nobody waits for a file's records one by one. */
+const GATHER_MS = 25;
 const REJECTS_SHOWN = 5;
 
 /** What a `produce` did, or in a dry run would do. */
@@ -174,7 +177,10 @@ export class Producer {
     const writer = options.dryRun
       ? undefined
       : await job.log.writer(job.topics.own(`produce-${input}`), { unshared: kind === 'stream' });
-    const commits = new GroupCommit<Write[]>((writes) => this.#commit(writer, writes.flat()));
+    const commits = new GroupCommit<Write[]>(
+      (writes) => this.#commit(writer, writes.flat()),
+      () => (kind === 'file' ? sleep(GATHER_MS) : undefined),
+    );
     try {
       if (writer && kind !== 'stream') await this.sources.refresh(true);
       const adding = open().pipe(

@@ -29,11 +29,14 @@ export class JournalReader<T extends Numbered> {
   #offset = 0;
   /** The sequence number that the reader stands at, once it knows. */
   #next: number | undefined;
+  #page: Page | undefined;
 
+  /** @param isSkimming A message is good only until the next is read, and its memory is then used again. */
   constructor(
     home: Home,
     private readonly journal: Journal<T>,
     partition: number,
+    private readonly isSkimming = false,
   ) {
     this.#log = home.log;
     this.at = home.at(journal.topic, partition);
@@ -71,7 +74,10 @@ export class JournalReader<T extends Numbered> {
   async next(): Promise<Located<T>> {
     let entry = this.#ahead.pop();
     while (!entry) {
+      this.#page?.release?.();
+      this.#page = undefined;
       const page = await this.#read();
+      if (this.isSkimming) this.#page = page;
       if (await isAtEnd(this.#log, this.at, page)) throw this.deleted('what the checkpoint names', page.next);
       this.#offset = page.next;
       this.#ahead = page.entries.toReversed();

@@ -1,5 +1,5 @@
 import { distinctUntilChanged, first, map, type Observable } from 'rxjs';
-import { pickBytes, pickKeys } from '../base/batch.ts';
+import { sliceKeys } from '../base/batch.ts';
 import type { Budget } from '../base/budget.ts';
 import { completion } from '../operators/completion.ts';
 import type { Checkpoint, Head } from '../protocol/checkpoint.ts';
@@ -45,6 +45,11 @@ export class JournalTail<T extends Numbered> {
 
   reader(): JournalReader<T> {
     return new JournalReader(this.owner.home, this.journal, this.owner.index);
+  }
+
+  /** A reader whose messages are good only until it reads the next. */
+  skimmer(): JournalReader<T> {
+    return new JournalReader(this.owner.home, this.journal, this.owner.index, true);
   }
 
   keyReader(this: JournalTail<KeyBatch>): KeyReader {
@@ -97,14 +102,14 @@ export class JournalTail<T extends Numbered> {
 function rowsFrom(row: number, batch: KeyBatch): KeyBatch {
   const { firstRow, keys, attributes } = batch;
   if (row <= firstRow) return batch;
-  const rest = Array.from({ length: firstRow + keys.ids.length - row }, (_, at) => row - firstRow + at);
+  const from = Math.min(row - firstRow, keys.ids.length);
   return {
     ...batch,
     firstRow: row,
-    keys: pickKeys(keys, rest),
+    keys: sliceKeys(keys, from),
     attributes: attributes && {
       ...attributes,
-      cells: pickBytes(attributes.cells, rest),
+      cells: attributes.cells.slice(from),
       fractionsUs: attributes.fractionsUs.slice(row - firstRow),
     },
   };

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { BehaviorSubject, type Observable, Subject } from 'rxjs';
 import type { Budget } from '../base/budget.ts';
+import { type BufferPool, recycle } from '../base/buffers.ts';
 import { BlockjoinError } from '../base/errors.ts';
 import type { PartyName } from '../base/roles.ts';
 import { sleep } from '../base/waiting.ts';
@@ -21,6 +23,12 @@ import { Transaction } from './transaction.ts';
  * broker's writing of the markers, during which it would turn the next commit away.
  */
 const REST = { bytesPerMs: 1000, maxMs: 150, forMarkersMs: 15 };
+
+interface PartitionMemory {
+  /** For messages on their way from one stage to the next. */
+  readonly handover: Budget;
+  readonly buffers: BufferPool;
+}
 
 type Change = (transaction: Transaction) => void;
 
@@ -49,6 +57,7 @@ export class Partition implements Pairing {
     readonly home: JobLog,
     readonly index: number,
     readonly handover: Budget,
+    private readonly buffers: BufferPool,
     private readonly writer: Writer,
     checkpoint: Checkpoint,
   ) {
@@ -58,18 +67,20 @@ export class Partition implements Pairing {
     this.#pairings = new Map(home.created.leaders?.map((leader) => [leader, new LeaderPairing(this, leader)]));
   }
 
-  /**
-   * Fences the earlier owner, and only then reads the checkpoint.
-   * @param handover The memory for messages on their way from one stage to the next.
-   */
-  static async take(job: JobLog, index: number, worker: string, handover: Budget): Promise<Partition> {
+  /** Fences the earlier owner, and only then reads the checkpoint. */
+  static async take(
+    job: JobLog,
+    index: number,
+    worker: string,
+    { handover, buffers }: PartitionMemory,
+  ): Promise<Partition> {
     const writer = await job.log.writer(job.topics.own(`partition-${index}`));
     try {
       // A broker that has been deposed answers reads for a while, but takes no write. So this finds the true leader.
       await writer.commit([
         { at: job.at('manifests', index), messages: [{ key: TAKING_KEY, value: Buffer.from(worker) }] },
       ]);
-      const partition = new Partition(job, index, handover, writer, await inheritedCheckpoint(job, index));
+      const partition = new Partition(job, index, handover, buffers, writer, await inheritedCheckpoint(job, index));
       await partition.commit(({ checkpoint }) => {
         for (const leader of job.created.leaders ?? []) addPairing(checkpoint, leader);
         checkpoint.owner = { worker, attempt: checkpoint.owner.attempt + 1, sinceMs: Date.now() };
@@ -111,11 +122,10 @@ export class Partition implements Pairing {
   }
 
   async #commitAll(changes: readonly Change[]): Promise<void> {
-    const before = JSON.stringify(this.checkpoint);
-    const checkpoint = JSON.parse(before) as Checkpoint;
-    const transaction = new Transaction(this.home, checkpoint);
+    const checkpoint = structuredClone(this.checkpoint);
+    const transaction = new Transaction(this.home, checkpoint, this.buffers);
     for (const change of changes) change(transaction);
-    if (transaction.writesTo(this.index).length === 0 && JSON.stringify(checkpoint) === before) return;
+    if (transaction.writesTo(this.index).length === 0 && isDeepStrictEqual(checkpoint, this.checkpoint)) return;
 
     checkCheckpoint(checkpoint, this.home.role);
     // It only ever rises, whatever the owners' clocks say, so it puts the partition's samples in order.
@@ -129,9 +139,10 @@ export class Partition implements Pairing {
     const [begunMs, restMs] = [Date.now(), Math.min(Math.floor(bytes / REST.bytesPerMs), REST.maxMs)];
     await this.writer.commit(writes);
     this.#restsUntilMs = Math.max(begunMs + restMs, Date.now() + Math.min(restMs, REST.forMarkersMs));
-    for (const { journal, leader, message, bytes } of transaction.appended) {
+    for (const { journal, leader, message, value } of transaction.appended) {
+      recycle(value);
       const tail: JournalTail<Numbered> = (leader ? this.pairing(leader) : this).journals[journal.topic];
-      tail.handOver({ message, bytes, timestampMs: Date.now() });
+      tail.handOver({ message, bytes: value.length, timestampMs: Date.now() });
     }
     this.#checkpoint.next(checkpoint);
   }

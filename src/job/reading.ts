@@ -40,15 +40,18 @@ export interface Range {
    * at an open transaction, since a killed worker's can stay open for many seconds.
    */
   readonly patient?: boolean;
+  /** An entry is good only until the next is asked for, and its memory is then used again. */
+  readonly skimming?: boolean;
 }
 
 /** The end comes from {@link Log.end}, and never from a page, which after an election can hide what is committed. */
-export async function* readRange(log: Log, at: At, { from, to, patient }: Range = {}): AsyncGenerator<Entry> {
+export async function* readRange(log: Log, at: At, { from, to, patient, skimming }: Range = {}): AsyncGenerator<Entry> {
   const held = from === undefined ? await log.bounds(at) : { start: from, end: to ?? (await log.end(at)) };
   if (to === undefined && held.start > held.end) throw truncated(at, held.start, await log.bounds(at));
   for (let offset = held.start, end = to ?? held.end, waitMs = 0; offset < end; ) {
     const page = await log.read(at, offset, { waitMs });
     for (const entry of page.entries) if (entry.offset < end) yield entry;
+    if (skimming) page.release?.();
     if (page.next >= page.end && page.next < end) end = Math.min(end, await log.end(at));
     const isStuck = page.next === offset;
     if (isStuck && waitMs > 0 && !patient) return;

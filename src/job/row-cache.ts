@@ -133,7 +133,11 @@ function copyFrom(row: number, all: readonly Rows[], buffers: BufferPool): Scann
     .filter((rows) => endOf(rows) > row)
     .map(({ layout, ids, times, payloads, firstRow }) => {
       const from = Math.max(0, row - firstRow);
-      const copies = { ids: ids.copyFrom(from), times: times.slice(from), payloads: payloads.copyFrom(from, buffers) };
+      const copies = {
+        ids: ids.slice(from).copy(),
+        times: times.slice(from),
+        payloads: payloads.slice(from).copy(buffers),
+      };
       return { ...copies, layout, firstRow: firstRow + from };
     });
   return { runs, bytes: bytesOfRecords(runs), release: () => runs.forEach(({ payloads }) => recycle(payloads.bytes)) };

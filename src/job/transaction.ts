@@ -1,3 +1,4 @@
+import type { BufferPool } from '../base/buffers.ts';
 import { BlockjoinError } from '../base/errors.ts';
 import type { PartyName } from '../base/roles.ts';
 import { type Checkpoint, checkpointFor, type Head } from '../protocol/checkpoint.ts';
@@ -37,12 +38,13 @@ interface Appended {
   readonly journal: Journal<Numbered>;
   readonly leader: PartyName | undefined;
   readonly message: Numbered;
-  readonly bytes: number;
+  /** The message as it is written, in a borrowed buffer. */
+  readonly value: Buffer;
 }
 
 /** Changes to a partition that are committed together or not at all. */
 export class Transaction {
-  /** The journals' new messages, with their sizes. */
+  /** The journals' new messages. */
   readonly appended: Appended[];
   readonly #messages: Map<string, Message[]>;
 
@@ -50,6 +52,7 @@ export class Transaction {
   constructor(
     private readonly job: JobLog,
     readonly checkpoint: Checkpoint,
+    private readonly buffers: BufferPool,
     private readonly part?: { readonly leader: PartyName; readonly of: Transaction },
   ) {
     this.appended = part?.of.appended ?? [];
@@ -58,7 +61,7 @@ export class Transaction {
 
   /** The part that is about one of several leaders. */
   about(leader: PartyName): Transaction {
-    return new Transaction(this.job, checkpointFor(this.checkpoint, leader), { leader, of: this });
+    return new Transaction(this.job, checkpointFor(this.checkpoint, leader), this.buffers, { leader, of: this });
   }
 
   /** The partition's accounts, with every change so far. */
@@ -79,8 +82,8 @@ export class Transaction {
     if (head.ended) throw new BlockjoinError('ILLEGAL_MOVE', `Nothing can follow the end of ${journal.topic}.`);
     const message = make(head.next);
     const { rows, blocks } = journal.covers(message);
-    const value = journal.codec.encode(message);
-    this.appended.push({ journal, leader: this.part?.leader, message, bytes: value.length });
+    const value = journal.codec.encode(message, this.buffers);
+    this.appended.push({ journal, leader: this.part?.leader, message, value });
     this.write(journal.topic, [{ key: null, value }]);
     Object.assign(head, {
       next: head.next + 1,

@@ -1,7 +1,6 @@
-import { concatKeys } from '../base/batch.ts';
 import { byRole, peerOf, ROLES, type Role } from '../base/roles.ts';
 import { Arrivals } from './arrivals.ts';
-import { inLeaderOrder } from './block-cutter.ts';
+import { concatPairs, inLeaderOrder } from './block-cutter.ts';
 import type { Fed, Joiner, Outcome, Pairs, Supply } from './joiner.ts';
 import type { NegativeSample } from './negatives.ts';
 
@@ -236,7 +235,7 @@ export class JoinPolicy {
     const { pairs: found, leftovers, duplicates } = this.joiner.take();
     const { negatives, rounds, block } = this.options;
     const sorted = negatives && !rounds ? negatives.split(leftovers.leader) : undefined;
-    const pairs = sorted ? merged(found, sorted.negatives) : found;
+    const pairs = sorted ? inLeaderOrder(concatPairs([found, sorted.negatives])) : found;
     if (pairs.ids.length > 0) {
       const rows = this.#open.rows + pairs.ids.length;
       const isFull = rows >= block.rows;
@@ -337,9 +336,4 @@ export class JoinPolicy {
 
 function markOf({ nowMs, known, completeMs }: Situation): NonNullable<PolicyState['mark']> {
   return { atMs: nowMs, rows: byRole((role) => known[role].rows), completeMs };
-}
-
-function merged(pairs: Pairs, negatives: Pairs): Pairs {
-  const rows = byRole((role) => [...pairs.rows[role], ...negatives.rows[role]]);
-  return inLeaderOrder({ ...concatKeys([pairs, negatives]), rows });
 }

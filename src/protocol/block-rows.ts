@@ -10,7 +10,7 @@ export interface BlockRows {
 
 /** In a decision with a block, the leader's unmatched rows are its negatives. They take their places among the pairs. */
 export function blockRowsOf({ leader: { joined: pairs, unmatched: negatives } }: Decision): BlockRows {
-  if (negatives.length === 0) return { indices: pairs, joined: pairs.map(() => 1) };
+  if (negatives.length === 0) return { indices: pairs, joined: Array<1>(pairs.length).fill(1) };
   const indices = [...pairs, ...negatives].sort((a, b) => a - b);
   const isNegative = new Set(negatives);
   return { indices, joined: indices.map((row) => (isNegative.has(row) ? 0 : 1)) };

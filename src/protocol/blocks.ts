@@ -1,7 +1,6 @@
-import type { ByteColumn } from '../base/batch.ts';
 import { type BufferPool, recycle } from '../base/buffers.ts';
-import { ByteWriter, putBytes } from '../base/bytes.ts';
-import { fieldSize, putFieldHead } from '../records/example/wire.ts';
+import { ByteWriter } from '../base/bytes.ts';
+import { encodeIds } from '../records/kernels/lists.ts';
 import { type BlockContent, type DataBlockMeta, metaHeadOf } from '../storage/blocks/meta.ts';
 import type { Message } from '../storage/log/log.ts';
 import { protoCodec } from './codec.ts';
@@ -53,16 +52,8 @@ export function announcementMessage(
   const head = metaHeadOf(block);
   const meta = new ByteWriter(ids.bytes.length + 12 * ids.length + 512, pool);
   meta.write(writeMessage(META_WITHOUT_IDS, { ...head, indices, joined }, new Fields()).finish());
-  writeIds(meta, ids);
+  encodeIds(meta, 8 * EXAMPLE_IDS + DELIMITED, ids);
   const value = BlockOfEncodedMeta.encode({ meta: meta.view(), address, revision });
   recycle(meta.bytes);
   return { key: Buffer.from(head.blockId), value, contentType: 'application/x-protobuf' };
-}
-
-function writeIds(out: ByteWriter, ids: ByteColumn): void {
-  for (let row = 0, start = 0; row < ids.length; start = ids.ends[row++]) {
-    const size = ids.ends[row] - start;
-    const at = out.claim(fieldSize(size));
-    putBytes(out.bytes, putFieldHead(out.bytes, at, 8 * EXAMPLE_IDS + DELIMITED, size), ids.bytes, start, start + size);
-  }
 }

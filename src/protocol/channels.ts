@@ -1,5 +1,6 @@
 import { MAX_ID_BYTES } from '../base/limits.ts';
 import type { Role } from '../base/roles.ts';
+import { highestOf } from '../base/rows.ts';
 import { ELEMENT_BYTES } from '../privacy/cipher.ts';
 import { holdsCells } from '../records/cells.ts';
 import type { Checkpoint } from './checkpoint.ts';
@@ -77,8 +78,7 @@ const metasTo = (place: number): Channel<Decision> => ({
     const { last, block, leader } = decision;
     const { joined, unmatched, duplicates, repeats, settledBefore } = leader;
     const settled = decisions.rows + settledBy(leader);
-    const isUnknown = (row: number): boolean => row >= keys.rows;
-    if ([joined, unmatched, duplicates].some((rows) => rows.some(isUnknown)))
+    if ([joined, unmatched, duplicates].some((rows) => highestOf(rows) >= keys.rows))
       return 'it names a row that was never sent';
     if (repeats.length > 0 && !limits.allowsRepeats) return 'it joins a row again, and in this job each joins once';
     if (!isRising(repeats) || repeats.some((at) => at >= joined.length)) return 'its repeats are not among its pairs';
@@ -98,7 +98,8 @@ function findFaultInRows({ joined, unmatched: negatives, repeats }: Settlement, 
   const repeated = new Set(repeats);
   const isOutOfOrder = (row: number, at: number): boolean =>
     at > 0 && (row < joined[at - 1] || (row === joined[at - 1] && !repeated.has(at)));
-  if (joined.some(isOutOfOrder) || !isRising(negatives)) return "its block's rows are not in order";
+  if ((!isRising(joined) && joined.some(isOutOfOrder)) || !isRising(negatives))
+    return "its block's rows are not in order";
   if (negatives.length === 0) return undefined;
   if (!limits.allowsNegatives) return 'its block has negatives, and this job has none';
   const negative = new Set(negatives);
@@ -106,7 +107,8 @@ function findFaultInRows({ joined, unmatched: negatives, repeats }: Settlement, 
 }
 
 function isRising(numbers: readonly number[]): boolean {
-  return numbers.every((number, at) => at === 0 || number > numbers[at - 1]);
+  for (let at = 1; at < numbers.length; at++) if (numbers[at] <= numbers[at - 1]) return false;
+  return true;
 }
 
 /** Carries a group element for each key, row for row, and no times. */

@@ -7,7 +7,7 @@ import type { SourceFormat } from '../records/messages/forms.ts';
 import { layout, type Records } from '../records/records.ts';
 import { atRevision, revisionOf } from '../records/schema/revisions.ts';
 import { perSchema, type Schema } from '../records/schema/schema.ts';
-import type { At, Entry, Message } from '../storage/log/log.ts';
+import type { At, Entry, Message, Page } from '../storage/log/log.ts';
 import { protoCodec } from './codec.ts';
 import { byteColumn, keyColumns } from './wire/columns.ts';
 import { converted, count, fixed32, nullable, optional, text } from './wire/kinds.ts';
@@ -98,9 +98,7 @@ export function unpack(entries: readonly Entry[], fallback: MessageFormat, pool?
   const runs: RawRun[] = [];
   for (let start = 0; start < entries.length; ) {
     const { contentType } = entries[start];
-    const format =
-      CONTENT_TYPES.get(contentType?.split(';')[0].trim().toLowerCase() ?? '') ??
-      (fallback === 'json' ? 'json' : 'tfexample');
+    const format = formatOf(contentType, fallback);
     let end = start + 1;
     while (format !== 'packed' && end < entries.length && entries[end].contentType === contentType) end++;
     runs.push(
@@ -109,6 +107,27 @@ export function unpack(entries: readonly Entry[], fallback: MessageFormat, pool?
     start = end;
   }
   return runs;
+}
+
+/** The same for a page: the records before an offset, and those from there on. Only the former are to be recycled. */
+export function unpackPage(
+  page: Page,
+  cut: number,
+  fallback: MessageFormat,
+  pool: BufferPool,
+): [timely: RawRun[], late: RawRun[]] {
+  const { uniform } = page;
+  const format = formatOf(uniform?.contentType, fallback);
+  if (uniform && format !== 'packed' && uniform.offsets[uniform.offsets.length - 1] < cut) {
+    return [[{ layout: { format }, payloads: uniform.values(), offsets: uniform.offsets }], []];
+  }
+  const count = bisect(page.entries, ({ offset }) => offset < cut);
+  return [unpack(page.entries.slice(0, count), fallback, pool), unpack(page.entries.slice(count), fallback)];
+}
+
+function formatOf(contentType: string | undefined, fallback: MessageFormat): 'tfexample' | 'json' | 'packed' {
+  const stated = CONTENT_TYPES.get(contentType?.split(';')[0].trim().toLowerCase() ?? '');
+  return stated ?? (fallback === 'json' ? 'json' : 'tfexample');
 }
 
 /** Gives back what `unpack` borrowed. The payloads of a packed batch are a view of its entry; the others are copies. */
@@ -122,12 +141,13 @@ export function checkedKeys({ packed, payloads }: RawRun, schema: Schema): Keys 
   return (schemaChecksum(schema) - packed.schemaChecksum) >>> 0 < revisionOf(schema) ? packed.keys : undefined;
 }
 
-/** @param entries Those that were unpacked, if a reject is to have its message's key. */
-export function recordsOfRun(run: RawRun, { topic, partition }: At, entries: readonly Entry[] = []): Records {
+/** @param page The one that was unpacked, if a reject is to have its message's key. */
+export function recordsOfRun(run: RawRun, { topic, partition }: At, page?: Pick<Page, 'entries'>): Records {
   const { layout, payloads, offsets, packed } = run;
   const origin = (at: number): string =>
     `${topic} partition ${partition} offset ${packed ? `${offsets[0]} record ${at}` : offsets[at]}`;
-  const key = (at: number) => entries[bisect(entries, ({ offset }) => offset < offsets[packed ? 0 : at])]?.key;
+  const key = (at: number) =>
+    page?.entries[bisect(page.entries, ({ offset }) => offset < offsets[packed ? 0 : at])]?.key;
   return { layout, payloads, origin, key, rejects: [], source: topic };
 }
 

@@ -9,9 +9,11 @@ import {
   MAX_REVISIONS,
   mebibytes,
 } from '../base/limits.ts';
+import { indicesBelow } from '../base/rows.ts';
 import { withKnownColumns } from './columns/known-columns.ts';
 import { type Field, type Fields, isListKind, NO_COLUMN } from './fields.ts';
 import { IdReader } from './ids.ts';
+import { PlainKeys } from './kernels/plain-keys.ts';
 import { blockFormatOf } from './output/formats/list.ts';
 import { JOINED } from './output/negative-row.ts';
 import { BadRecord, type Records, type Reject, reasonOf, rejectOf } from './records.ts';
@@ -78,6 +80,7 @@ class Gate {
   readonly #columns: TypedColumn[];
   readonly #scanner: Scanner;
   readonly #ids: IdReader;
+  readonly #plain: PlainKeys;
   readonly #idsMustBeText: boolean;
   readonly #timeColumn: number;
   readonly #joinedColumn: number;
@@ -97,6 +100,7 @@ class Gate {
     this.#idsMustBeText = this.#columns[0].valueType === 'string';
     this.#timeColumn = schema.time ? this.#scanner.columnOf(schema.time.column) : NO_COLUMN;
     this.#joinedColumn = this.#scanner.columnOf(JOINED);
+    this.#plain = new PlainKeys(schema, this.#scanner, this.#joinedColumn);
     this.#readTime = schema.time ? timeReader(schema.time.format, schema.time.zone) : undefined;
     this.#seenIn = new Float64Array(this.#columns.length);
     this.#columns.forEach((typed, column) => {
@@ -109,6 +113,12 @@ class Gate {
     const { layout, payloads } = records;
     const { bytes, ends } = payloads;
     const mayHoldBadText = layout.format !== 'tfexample' && !isUtf8(bytes);
+    const plain = mayHoldBadText ? undefined : this.#plain.find(layout, payloads);
+    if (plain?.others.length === 0) {
+      const batch = { layout, ids: plain.ids, times: plain.times, payloads };
+      return { batch, kept: indicesBelow(ends.length), rejects: [...records.rejects], needsRevision: false };
+    }
+
     const ids = new ByteColumnBuilder(payloads.length * TYPICAL_ID_BYTES);
     const times = new BigInt64Array(payloads.length);
     const kept: number[] = [];
@@ -116,7 +126,14 @@ class Gate {
     const dropped = new Set<string>();
     let needsRevision = false;
 
-    for (let index = 0, start = 0; index < ends.length; start = ends[index++]) {
+    for (let index = 0, start = 0, other = 0; index < ends.length; start = ends[index++]) {
+      if (plain && plain.others.at(other) !== index) {
+        times[kept.length] = plain.times[index];
+        ids.pushFrom(plain.ids, index);
+        kept.push(index);
+        continue;
+      }
+      other++;
       const end = ends[index];
       try {
         if (end - start > MAX_RECORD_BYTES) throw new BadRecord(`it is larger than ${mebibytes(MAX_RECORD_BYTES)}`);

@@ -2,7 +2,19 @@
 
 import { createHash, getHashes } from 'node:crypto';
 import { quote } from '../base/errors.ts';
-import { bytesOf, isDigit, isExponentMark, isWhitespace, POINT, type Span, textOf } from './text.ts';
+import {
+  bytesOf,
+  COMMA,
+  isDigit,
+  isExponentMark,
+  isWhitespace,
+  MINUS,
+  PLUS,
+  POINT,
+  type Span,
+  spanOf,
+  textOf,
+} from './text.ts';
 
 /** What programs write for no value, as they spell it. `NA`, `Nan` and `Null` are also a country and two names. */
 const NOTHINGS = [
@@ -35,7 +47,8 @@ export function isRounded(id: Span): boolean {
     return /^-?\d+\.0$/.test(textOf(id)) && !Number.isSafeInteger(Number(textOf(id)));
   }
   // A hash such as 1e45 reads as a number too, but has neither a point nor a sign.
-  const hasMark = !isDigit(bytes[start + 1]) || !isDigit(bytes[start]);
+  const second = bytes[start] === MINUS ? start + 2 : start + 1;
+  const hasMark = bytes[second] === POINT || bytes[second] === COMMA || bytes[second + 1] === PLUS;
   if (!hasMark || !(isExponentMark(bytes[end - 3]) || isExponentMark(bytes[end - 4]))) return false;
   const [, fraction = '', plus, power] = SCIENTIFIC.exec(textOf(id)) ?? [];
   if (!plus && !fraction) return false;
@@ -50,8 +63,8 @@ let known: KnownIds | undefined;
 /** The words for nothing, and their digests. */
 class KnownIds {
   readonly #reasons = new Map<string, string>();
-  /** Spares nearly every id the making of a string. */
-  readonly #isSlotUsed = new Uint8Array(1 << SLOT_BITS);
+  /** A Bloom filter, small enough to stay in the CPU's cache. It spares nearly every id the making of a string. */
+  readonly #filter = new Int32Array(1 << SLOT_BITS);
 
   constructor() {
     for (const word of NOTHINGS) this.#add(Buffer.from(word), `is ${quote(word)}, which stands for an empty id`);
@@ -65,22 +78,30 @@ class KnownIds {
   }
 
   reasonFor(id: Span): string | undefined {
-    return this.#isSlotUsed[slotOf(id)] ? this.#reasons.get(bytesOf(id).toString('latin1')) : undefined;
+    const hash = hashOf(id);
+    const mayBe = (this.#filter[hash >>> (32 - SLOT_BITS)] & bitsOf(hash)) === bitsOf(hash);
+    return mayBe ? this.#reasons.get(bytesOf(id).toString('latin1')) : undefined;
   }
 
   #add(bytes: Buffer, reason: string): void {
     this.#reasons.set(bytes.toString('latin1'), reason);
-    this.#isSlotUsed[slotOf({ bytes, start: 0, end: bytes.length })] = 1;
+    const hash = hashOf(spanOf(bytes));
+    this.#filter[hash >>> (32 - SLOT_BITS)] |= bitsOf(hash);
   }
 }
 
-const SLOT_BITS = 18;
+const SLOT_BITS = 12;
 const SLOT_BYTES = 6;
 
-function slotOf({ bytes, start, end }: Span): number {
+function hashOf({ bytes, start, end }: Span): number {
   let hash = end - start;
   for (let at = Math.max(start, end - SLOT_BYTES); at < end; at++) hash = Math.imul(hash ^ bytes[at], 0x9e3779b1);
-  return hash >>> (32 - SLOT_BITS);
+  return hash;
+}
+
+/** A shift takes only the low five bits of its count. */
+function bitsOf(hash: number): number {
+  return (1 << (hash >>> 15)) | (1 << (hash >>> 10)) | (1 << (hash >>> 5));
 }
 
 function spellingsOf(digest: Buffer): Buffer[] {

@@ -79,6 +79,7 @@ export class PartnerPorts {
       dumped,
       peer,
       caughtUp: this.#receivedMs,
+      buffers: this.own.memory.buffers,
       rollCall: {
         takeIn: takeIn(job, partition),
         withinMs: Math.min(job.settings.join.reconcileEvery, job.settings.join.reconcileHorizon),

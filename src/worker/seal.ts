@@ -87,7 +87,7 @@ async function audit(job: Job, partition: number, { dump }: Checkpoint): Promise
   ];
   const at = job.at('blocks', partition);
   const [blockIds, missing]: [string[], MissingBlock[]] = [[], []];
-  for await (const { key, value } of readRange(job.log, at, { patient: true })) {
+  for await (const { key, value } of readRange(job.log, at, { patient: true, skimming: true })) {
     const block = parseBlockId(String(key));
     if (block?.index !== blockIds.length) break;
     blockIds.push(String(key));

@@ -221,7 +221,7 @@ export class Worker {
 
   async #hold(index: number, membership: Membership, signal: AbortSignal): Promise<void> {
     const { job } = this;
-    const partition = await Partition.take(job, index, this.name, this.#memory.handover);
+    const partition = await Partition.take(job, index, this.name, this.#memory);
     const ports = new Ports(job, partition, this.#memory, job.logger.child({ partition: index }));
     const { attempt, logger } = ports;
     logger.info({ attempt }, 'Took the partition.');

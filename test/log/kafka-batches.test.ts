@@ -55,6 +55,19 @@ describe('record batches', () => {
     );
   });
 
+  test('many messages of one content type are offered in columns too, from any offset and with any compression', async () => {
+    const sent = Array.from({ length: 300 }, (_, at) => ({
+      key: at % 2 ? Buffer.from('key') : null,
+      value: at % 7 ? Buffer.from(`value ${at}`) : null,
+      contentType: 'application/json',
+    }));
+    const batches = [batchOf(sent.slice(0, 100)), gzipped(batchOf(sent.slice(100), 100))];
+    const { uniform, entries } = await decode(batches, 30);
+    expect(uniform).toMatchObject({ contentType: 'application/json', offsets: entries.map(({ offset }) => offset) });
+    expect(Array.from(uniform.values(), String)).toEqual(sent.slice(30).map(({ value }) => String(value ?? '')));
+    expect((await decode([...batches, batchOf(messages('another type'), 300)])).uniform).toBeUndefined();
+  });
+
   test('a last batch that is cut short is left for the next read', async () => {
     const [whole, cut] = [batchOf(messages('a')), batchOf(messages('b'), 1)];
     for (let length = 0; length < cut.length; length++) {

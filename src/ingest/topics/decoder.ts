@@ -87,7 +87,7 @@ export class MessageDecoder {
 
   #plain(entries: readonly Entry[], at: At): Run[] {
     return unpack(entries, this.party.messageFormat, this.#buffers).map((run) => {
-      const records = recordsOfRun(run, at, entries);
+      const records = recordsOfRun(run, at, { entries });
       const first = bisect(entries, ({ offset }) => offset < run.offsets[0]);
       const entryOf = (index: number) => entries[run.packed ? first : first + index];
       if (run.fault)

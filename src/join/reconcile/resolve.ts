@@ -1,5 +1,6 @@
 import { type ByteColumn, pickKeys } from '../../base/batch.ts';
 import { byRole, peerOf, ROLES, type Role } from '../../base/roles.ts';
+import { pickRows } from '../../base/rows.ts';
 import type { KeyedRows, Pairs } from '../joiner.ts';
 import { IdTable } from '../structures/id-table.ts';
 
@@ -27,7 +28,7 @@ const NONE = -1;
  * @param joined Ids that are in a pair already. It may hold any others too.
  */
 export function resolveFirst(leftovers: Record<Role, Contenders>, joined: ByteColumn): Resolution {
-  const table = new IdTable();
+  const table = new IdTable(leftovers.leader.rows.length + leftovers.follower.rows.length);
   const numbers = byRole((role) => internAll(table, leftovers[role].ids));
   const firsts = byRole((role) => firstOfEach(table.size, numbers[role], leftovers[role].rows));
   for (let at = 0; at < joined.length; at++) {
@@ -58,7 +59,7 @@ export function resolveFirst(leftovers: Record<Role, Contenders>, joined: ByteCo
 
 /** Joins each id's leftovers in the order of their rows: the first with the other side's first, and so on. */
 export function resolveEach(leftovers: Record<Role, Contenders>): Resolution {
-  const table = new IdTable();
+  const table = new IdTable(leftovers.leader.rows.length + leftovers.follower.rows.length);
   const numbers = byRole((role) => internAll(table, leftovers[role].ids));
   const [paired, alone, blocked] = [lists(), lists(), lists()];
   const lines = byRole((role) => {
@@ -102,7 +103,7 @@ function lists(): Record<Role, number[]> {
 function pairsOf(leftovers: Record<Role, KeyedRows>, paired: Record<Role, number[]>): Pairs {
   return {
     ...pickKeys(leftovers.leader, paired.leader),
-    rows: byRole((role) => paired[role].map((at) => leftovers[role].rows[at])),
+    rows: byRole((role) => pickRows(leftovers[role].rows, paired[role])),
   };
 }
 

@@ -4,6 +4,10 @@ const CHUNK_BITS = 2 ** 16;
 export class BitSet {
   readonly #chunks = new Map<number, Uint8Array>();
 
+  get isEmpty(): boolean {
+    return this.#chunks.size === 0;
+  }
+
   add(value: number): void {
     const number = Math.floor(value / CHUNK_BITS);
     let chunk = this.#chunks.get(number);

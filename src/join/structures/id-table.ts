@@ -23,11 +23,18 @@ export function sameBytes(a: Uint8Array, aStart: number, b: Uint8Array, bStart: 
 export class IdTable {
   readonly #ids = new ByteWriter();
   /** Id `n` lies between `#bounds[n]` and `#bounds[n + 1]`. */
-  #bounds = new Uint32Array(17);
-  #hashes = new Int32Array(16);
+  #bounds: Uint32Array;
+  #hashes: Int32Array;
   /** Open addressing, at most half full. A slot holds an id's number plus one, or 0 when free. */
-  #slots = new Int32Array(32);
+  #slots: Int32Array;
   #size = 0;
+
+  /** @param expected How many ids it has room for before it grows. */
+  constructor(expected = 0) {
+    const capacity = 2 ** Math.ceil(Math.log2(Math.max(16, expected)));
+    [this.#bounds, this.#hashes] = [new Uint32Array(capacity + 1), new Int32Array(capacity)];
+    this.#slots = new Int32Array(2 * capacity);
+  }
 
   get size(): number {
     return this.#size;

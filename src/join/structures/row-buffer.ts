@@ -1,4 +1,5 @@
 import { ByteColumn, type Keys, NO_TIME } from '../../base/batch.ts';
+import { Copier, shift } from '../../base/bytes.ts';
 import { sameBytes, seededHash } from './id-table.ts';
 
 /** The keys of a sliding range of one side's rows, in flat arrays whatever the batches they came in. */
@@ -26,7 +27,8 @@ export class RowBuffer {
     const bounds = this.#bounds;
     const offset = bounds[at];
     ids.bytes.copy(this.bytes, offset, 0, size);
-    for (let index = 0; index < ids.length; index++) bounds[at + index + 1] = offset + ids.ends[index];
+    bounds.set(ids.ends, at + 1);
+    shift(bounds.subarray(at + 1, at + 1 + ids.length), offset);
     this.#times.set(times, at);
     this.end += ids.length;
   }
@@ -67,11 +69,9 @@ export class RowBuffer {
       ends[index] = size += this.idEnd(rows[index]) - this.idStart(rows[index]);
       times[index] = this.#times[rows[index] - this.#base];
     }
-    const source = this.bytes;
     const bytes = Buffer.allocUnsafe(size);
-    for (let index = 0, to = 0; index < rows.length; index++) {
-      for (let from = this.idStart(rows[index]), end = ends[index]; to < end; ) bytes[to++] = source[from++];
-    }
+    const copier = new Copier(this.bytes, bytes);
+    for (let index = 0; index < rows.length; index++) copier.copy(this.idStart(rows[index]), this.idEnd(rows[index]));
     return { ids: new ByteColumn(bytes, ends), times };
   }
 
@@ -92,13 +92,13 @@ export class RowBuffer {
 
     oldBytes.copy(this.bytes, 0, from, to);
     this.#times.set(oldTimes.subarray(dropped, dropped + kept));
-    for (let index = 0; index <= kept; index++) this.#bounds[index] = oldBounds[dropped + index] - from;
+    this.#bounds.set(shift(oldBounds.subarray(dropped, dropped + kept + 1), -from));
     this.#base = this.#start;
   }
 }
 
 /** Keeps the capacity unless it is tight, or far more than is needed. */
 function resized(capacity: number, kept: number, added: number): number {
-  const ample = 2 * (kept + added);
+  const ample = 2 * kept + added + (added >>> 2);
   return capacity >= 1.5 * kept + added && capacity <= 4 * ample ? capacity : ample;
 }

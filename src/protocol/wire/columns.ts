@@ -57,10 +57,7 @@ export const keyedRows = checked(
 );
 
 function isWhole({ bytes: { length }, ends }: ByteColumn): boolean {
-  let previous = 0;
-  for (let at = 0; at < ends.length; at++) {
-    if (ends[at] < previous) return false;
-    previous = ends[at];
-  }
-  return previous === length;
+  if ((ends.at(-1) ?? 0) !== length) return false;
+  for (let at = 1; at < ends.length; at++) if (ends[at] < ends[at - 1]) return false;
+  return true;
 }

@@ -64,7 +64,7 @@ function lengthOf(content: Content): number | bigint {
 }
 
 /** Of a number that is not negative. */
-export function varintSize(value: number | bigint): number {
+function varintSize(value: number | bigint): number {
   if (typeof value === 'bigint') return Math.ceil(value.toString(2).length / 7);
   let size = 1;
   for (let limit = 0x80; value >= limit; limit *= 0x80) size++;
@@ -72,7 +72,7 @@ export function varintSize(value: number | bigint): number {
 }
 
 /** @returns Where it ends. */
-export function putVarint(bytes: Uint8Array, start: number, value: number | bigint): number {
+function putVarint(bytes: Uint8Array, start: number, value: number | bigint): number {
   let at = start;
   let rest = value;
   for (; typeof rest === 'bigint' && rest > 0x7f; rest >>= 7n) bytes[at++] = Number(rest & 0x7fn) | 0x80;

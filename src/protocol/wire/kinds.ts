@@ -1,4 +1,6 @@
+import { ByteWriter } from '../../base/bytes.ts';
 import { messageOf } from '../../base/errors.ts';
+import { encodeNumbers } from '../../records/kernels/lists.ts';
 import {
   type Content,
   DELIMITED,
@@ -7,9 +9,7 @@ import {
   type Found,
   findFields,
   findVarints,
-  putVarint,
   VARINT,
-  varintSize,
   type WireType,
 } from './encoding.ts';
 
@@ -103,11 +103,9 @@ export function enumOf<const Name extends string>(names: readonly Name[]): Kind<
 export const counts: Kind<readonly number[]> = {
   read: (found) => found.flatMap((each) => (typeof each === 'object' ? findVarints(each) : each)).map(countIn),
   write(values, fields, number) {
-    let size = 0;
-    for (let at = 0; at < values.length; at++) size += varintSize(values[at]);
-    const packed = Buffer.allocUnsafe(size);
-    for (let at = 0, end = 0; at < values.length; at++) end = putVarint(packed, end, values[at]);
-    bytes.write(packed, fields, number);
+    const packed = new ByteWriter(4 * values.length);
+    encodeNumbers(packed, values);
+    bytes.write(packed.view(), fields, number);
   },
 };
 
@@ -163,6 +161,7 @@ export function readMessage<S extends Shape>(shape: S, found: ReadonlyMap<number
         : new Misfit(name, messageOf(error));
     }
   }
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- A loop over a shape's fields has no type of its own.
   return message as Message<S>;
 }
 

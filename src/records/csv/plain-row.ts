@@ -2,7 +2,8 @@ import { putBytes } from '../../base/bytes.ts';
 import { Kernel } from '../../base/kernel.ts';
 import type { ExampleBuilder } from '../example/builder.ts';
 import { Field, type Fields } from '../fields.ts';
-import { CELL_BYTES, NOT_PLAIN, TARGET_BYTES } from './kernel-terms.ts';
+import { CELL_BYTES, CONVERT_LINE, NOT_PLAIN, TARGET_BYTES } from '../kernels/terms.ts';
+import type { RowPlan } from '../output/row-encoder.ts';
 import type { Shapes } from './shapes.ts';
 
 /** The most that a feature adds to its name and its cell: five tags with their lengths, and a negative integer. */
@@ -44,6 +45,16 @@ export class PlainRows {
     this.#rowAt = this.#cellsAt + CELL_BYTES * header.length;
   }
 
+  /** For converting many rows in one call. */
+  get conversion(): RowPlan {
+    const [targets, passed] = [this.#plan.subarray(0, this.#passedAt), this.#plan.subarray(this.#passedAt)];
+    return { way: CONVERT_LINE, passed, targets, addedBytes: this.#addedBytes };
+  }
+
+  get #addedBytes(): number {
+    return this.#passedAt + FEATURE_OVERHEAD_BYTES * this.header.length;
+  }
+
   /** Adds a row's cells to `fields`, but for those of a shape that is passed over. @returns Whether it is plain. */
   scan(bytes: Uint8Array, start: number, end: number, fields: Fields): boolean {
     const count = this.#list(bytes, start, end, 0);
@@ -66,7 +77,7 @@ export class PlainRows {
     convert: (cell: Field) => void,
   ): boolean {
     const { length: width } = this.header;
-    const room = this.#passedAt + FEATURE_OVERHEAD_BYTES * width + end - start;
+    const room = this.#addedBytes + end - start;
     if (this.#list(bytes, start, end, room) === NOT_PLAIN) return false;
     const { run, bytes: memory } = this.#kernel;
     const output = this.#rowAt + end - start;

@@ -5,8 +5,10 @@ import { firstStringIn } from '../example/scan.ts';
 import { type Field, isListKind } from '../fields.ts';
 import { binaryIn, binaryToJson } from '../json/scan.ts';
 import { toJson } from '../json/text.ts';
+import { COPY_LINE, COPY_LINE_WITH_ID } from '../kernels/terms.ts';
 import { floatToText, plainNumber } from '../numbers.ts';
 import { JOINED } from '../output/negative-row.ts';
+import type { RowPlan } from '../output/row-encoder.ts';
 import { type Scanner, scannerFor } from '../scanner.ts';
 import { columnsOf, editionOf, type Schema, type TypedColumn } from '../schema/schema.ts';
 import {
@@ -94,17 +96,29 @@ export class CsvRowEncoder {
     writeByte(out, LF);
   }
 
-  /** Where the cells after `example_id` start in a payload, if the block has them just so. */
-  #unchangedFrom(layout: Layout, payload: Uint8Array, start: number, end: number): number | undefined {
-    if (layout.format !== 'csv' || this.writeText !== writeCell) return undefined;
-    const ownId = this.#columns.length - layout.columns.length === 0 ? 1 : 0;
+  planFor(layout: Layout): RowPlan | undefined {
+    if (!this.#mayBeUnchanged(layout)) return undefined;
+    const shapes = this.#columns.slice(1).map(fittingShapes);
+    const hasId = layout.columns.length > shapes.length;
+    const passed = Uint8Array.from(hasId ? [0, ...shapes] : shapes);
+    return { way: hasId ? COPY_LINE_WITH_ID : COPY_LINE, passed, targets: new Uint8Array(), addedBytes: 0 };
+  }
+
+  #mayBeUnchanged(layout: Layout): layout is Extract<Layout, { format: 'csv' }> {
+    if (layout.format !== 'csv' || layout.decimalComma || this.writeText !== writeCell) return false;
     let isInOrder = this.#isInOrder.get(layout.columns);
     if (isInOrder === undefined) {
-      const names = this.#columns.slice(1 - ownId).map(({ name }) => name);
+      const names = this.#columns.slice(this.#columns.length === layout.columns.length ? 0 : 1).map(({ name }) => name);
       this.#isInOrder.set(layout.columns, (isInOrder = isDeepStrictEqual(names, layout.columns)));
     }
-    if (!isInOrder || layout.decimalComma || (ownId === 1 && (payload[start] === QUOTE || payload[start] === COMMA)))
-      return undefined;
+    return isInOrder;
+  }
+
+  /** Where the cells after `example_id` start in a payload, if the block has them just so. */
+  #unchangedFrom(layout: Layout, payload: Uint8Array, start: number, end: number): number | undefined {
+    if (!this.#mayBeUnchanged(layout)) return undefined;
+    const ownId = this.#columns.length === layout.columns.length ? 1 : 0;
+    if (ownId === 1 && (payload[start] === QUOTE || payload[start] === COMMA)) return undefined;
     const changes = this.#changes.scan(layout, payload, start, end);
     if (changes.length !== ownId) return undefined;
     return ownId === 1 ? changes.at(0).end : start;

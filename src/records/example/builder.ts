@@ -89,7 +89,7 @@ export class ExampleBuilder {
   }
 }
 
-function tagOf(kind: ListKind): number {
+export function tagOf(kind: ListKind): number {
   if (kind === 'bytes_list') return FIELD_1;
   return kind === 'float_list' ? FIELD_2 : FIELD_3;
 }

@@ -6,7 +6,7 @@ const SHORT_BYTES = 384;
 const POLYNOMIAL = 0x82f63b78;
 
 /** Table `n` gives the CRC of a byte that `n` zero bytes follow, so eight bytes take one step. */
-const TABLES = new Int32Array(8 * 256);
+export const TABLES = new Int32Array(8 * 256);
 for (let byte = 0; byte < 256; byte++) {
   let crc = byte;
   for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? POLYNOMIAL : 0);

@@ -1,9 +1,10 @@
 import type { Layout } from '../../base/batch.ts';
 import type { ByteWriter } from '../../base/bytes.ts';
-import { AS_FLOAT, AS_INTEGER, AS_NOTHING, AS_OTHER, AS_TEXT } from '../csv/kernel-terms.ts';
 import { PlainRows } from '../csv/plain-row.ts';
 import type { Field, Fields } from '../fields.ts';
+import { AS_FLOAT, AS_INTEGER, AS_NOTHING, AS_OTHER, AS_TEXT, COPY_EXAMPLE } from '../kernels/terms.ts';
 import { JOINED } from '../output/negative-row.ts';
+import type { RowPlan } from '../output/row-encoder.ts';
 import { type Scanner, scannerFor } from '../scanner.ts';
 import { columnsOf, EXAMPLE_ID, type Schema, type TypedColumn, type ValueType } from '../schema/schema.ts';
 import { holdsAt } from '../text.ts';
@@ -26,6 +27,7 @@ import { FIELD_1, FIELD_2, WireReader } from './wire.ts';
 const ID_NAME = Buffer.from(EXAMPLE_ID);
 const BYTES_VALUE_TAGS = [FIELD_2, FIELD_1, FIELD_1];
 const JOINED_NAME = Buffer.from(JOINED);
+const COPYING: RowPlan = { way: COPY_EXAMPLE, passed: new Uint8Array(), targets: new Uint8Array(), addedBytes: 0 };
 
 /** Writes each row as a framed `tf.Example`. A missing value is a missing feature, for the reader to default. */
 export class ExampleRowEncoder {
@@ -80,6 +82,14 @@ export class ExampleRowEncoder {
     const frame = openFrame(out);
     this.#example.finish(out);
     closeFrame(out, frame);
+  }
+
+  planFor(layout: Layout): RowPlan | undefined {
+    if (layout.format === 'tfexample') return this.#copiesFeatures ? COPYING : undefined;
+    if (layout.format === 'json' || layout.decimalComma) return undefined;
+    const isUsual = (column: number): boolean => column <= 0 || kindOf(this.#columns[column]) !== AS_OTHER;
+    if (!this.#scanner.columnsUnder(layout.columns).every(isUsual)) return undefined;
+    return this.#plainRowsUnder(layout.columns).conversion;
   }
 
   /** Whether the payload is a row as it stands: its one `example_id` is this id, as bytes. */

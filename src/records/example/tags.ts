@@ -9,3 +9,7 @@ export const VARINT_1 = 0x08;
 export const FIXED32_1 = 0x0d;
 
 export const FLOAT_BYTES = 4;
+
+/** Of a TFRecord: its length with that one's checksum, and what is added to a checksum. */
+export const HEADER_BYTES = 12;
+export const MASK_DELTA = 0xa282ead8;

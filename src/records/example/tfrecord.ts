@@ -3,12 +3,11 @@
 import { type ByteWriter, putUint32 } from '../../base/bytes.ts';
 import { BlockjoinError } from '../../base/errors.ts';
 import { cancelling, crc32c } from './crc32c.ts';
+import { HEADER_BYTES, MASK_DELTA } from './tags.ts';
 
-export const HEADER_BYTES = 12;
+export { HEADER_BYTES };
 export const FOOTER_BYTES = 4;
 const LENGTH_BYTES = 8;
-
-const MASK_DELTA = 0xa282ead8;
 
 const mask = (crc: number): number => (((crc >>> 15) | (crc << 17)) + MASK_DELTA) >>> 0;
 const unmask = (masked: number): number => ((masked - MASK_DELTA) >>> 17) | ((masked - MASK_DELTA) << 15);

@@ -22,6 +22,20 @@ export interface RowEncoder {
     end: number,
     joined?: 0 | 1,
   ): void;
+  /** How a kernel writes the plain records of a layout, if one can. */
+  planFor?(layout: Layout): RowPlan | undefined;
+}
+
+/** What `kernels/rows.ts` needs to write the same bytes as an encoder. */
+export interface RowPlan {
+  /** One of the ways in `records/kernels/terms.ts`. */
+  readonly way: number;
+  /** For each cell of a line, the shapes that need not be listed. */
+  readonly passed: Uint8Array;
+  /** Where a line becomes a `tf.Example`, its cells' targets. */
+  readonly targets: Uint8Array;
+  /** The most that the features' names and tags add to a record. */
+  readonly addedBytes: number;
 }
 
 export function rowEncoder(schema: Schema): RowEncoder {

@@ -86,6 +86,12 @@ const NAMED_FORMATS = new Map<string, TimeParser>([
   ['auto', (time, zone) => compactInUtc(time, zone) ?? fromDate(time, zone)],
 ]);
 
+/** Whether a time that is a whole number stays that number. */
+export function takesIntegersAsGiven(format: string, zoneName?: string): boolean {
+  const isZoned = format === 'compact' || format === 'auto';
+  return isZoned ? zoneNamed(zoneName) === UTC : NAMED_FORMATS.get(format) === asGiven;
+}
+
 /** Throws `USAGE` unless `format` is a name or a pattern. */
 export function timeParser(format: string): TimeParser {
   const named = NAMED_FORMATS.get(format);

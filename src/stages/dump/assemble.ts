@@ -1,3 +1,4 @@
+import { highestOf, lowestOf } from '../../base/rows.ts';
 import type { JournalReader } from '../../job/journal-reader.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { KeyReader } from '../../job/key-reader.ts';
@@ -63,7 +64,8 @@ export async function* assemble(
       const { ids, data } = await builder.build(decision, schema, upcoming, signal);
       if (revision > earlier)
         dumped = { ...dumped, revisions: [...(dumped.revisions ?? []), [decision.block.index, revision]] };
-      if (!decision.reconciled) cache?.forgetBelow(lowestOf(decision[role].joined));
+      const { joined } = decision[role];
+      if (!decision.reconciled && joined.length > 0) cache?.forgetBelow(lowestOf(joined));
       if (!hasMore) cache?.shrink();
 
       const { index, startTime, endTime } = decision.block;
@@ -98,7 +100,7 @@ async function revisionFor(ports: AssemblePorts, decision: Decision, earlier: nu
   if (!decision.block || ports.scannedRevision() <= earlier) return earlier;
   const rows = ports.role === 'leader' ? blockRowsOf(decision).indices : decision.follower.joined;
   if (rows.length === 0) return earlier;
-  const { span } = (await ports.keys.batchWith(rows.reduce((high, row) => Math.max(high, row)))).message;
+  const { span } = (await ports.keys.batchWith(highestOf(rows))).message;
   return Math.max(earlier, span?.revision ?? 1);
 }
 
@@ -126,10 +128,6 @@ async function* after(
     last = (await reader.get(last.sequence + 1)).message;
     yield last;
   }
-}
-
-function lowestOf(rows: readonly number[]): number {
-  return rows.length === 0 ? 0 : rows.reduce((low, row) => Math.min(low, row));
 }
 
 function countIn(before: Dumped, decision: Decision, own: Settlement): Dumped {

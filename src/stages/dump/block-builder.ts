@@ -1,4 +1,4 @@
-import { ByteColumn, ByteColumnBuilder } from '../../base/batch.ts';
+import { ByteColumn } from '../../base/batch.ts';
 import { ByteWriter } from '../../base/bytes.ts';
 import { BlockjoinError } from '../../base/errors.ts';
 import type { Role } from '../../base/roles.ts';
@@ -14,7 +14,8 @@ import { type RowEncoder, rowEncoder } from '../../records/output/row-encoder.ts
 import { revisionOf } from '../../records/schema/revisions.ts';
 import type { Schema } from '../../records/schema/schema.ts';
 import type { Scratch } from '../../storage/scratch/spill.ts';
-import { type BlockData, type BlockOrder, checkBlockBytes, writeRow } from './block-order.ts';
+import type { BlockData, BlockOrder } from './block-order.ts';
+import { fromCache } from './from-cache.ts';
 import { RowFetch } from './row-fetch.ts';
 
 /** Blocks share a scan up to this many rows, and beyond it while their rows are intermixed. */
@@ -105,39 +106,15 @@ export class BlockBuilder {
     };
   }
 
-  /** Each record is copied once, straight into its place. */
-  #fromCache({ rows, standIns, ids: givenIds, joined }: BlockOrder, encoder: RowEncoder): BlockData | undefined {
-    const sources = this.#cachedSources(rows);
-    if (!sources) return undefined;
-    const out = new ByteWriter(Math.max(this.#lastBytes, 1024), this.ports.scratch.buffers);
-    const ids = new ByteColumnBuilder(16 * rows.length);
-    out.write(encoder.header);
-    for (let slot = 0, standIn = 0; slot < rows.length; slot++) {
-      const source = sources[slot];
-      const batch = source ?? standIns;
-      if (!batch) continue;
-      const at = source ? rows[slot] - source.firstRow : standIn++;
-      writeRow(encoder, out, batch, at, givenIds ?? batch.ids, givenIds ? slot : at, joined?.[slot]);
-      checkBlockBytes(out.length);
-      ids.pushFrom(givenIds ?? batch.ids, givenIds ? slot : at);
-    }
-    this.#lastBytes = out.length + (out.length >>> 4);
-    return { ids: ids.build(), data: out.view() };
-  }
-
-  /** Where each row lies in the cache, if all do. A negative has no place. */
-  #cachedSources(rows: readonly number[]): (Rows | undefined)[] | undefined {
-    const sources: (Rows | undefined)[] = [];
-    let near: Rows | undefined;
-    for (const row of rows) {
-      if (row !== NO_PARTNER && !(near && row >= near.firstRow && row < near.firstRow + near.ids.length)) {
-        const cached = this.ports.cache?.around(row);
-        if (!cached) return undefined;
-        near = this.#withKey(cached);
-      }
-      sources.push(row === NO_PARTNER ? undefined : near);
-    }
-    return sources;
+  #fromCache(order: BlockOrder, encoder: RowEncoder): BlockData | undefined {
+    const { cache, scratch } = this.ports;
+    const around = (row: number): Rows | undefined => {
+      const cached = cache?.around(row);
+      return cached && this.#withKey(cached);
+    };
+    const built = fromCache(order, encoder, around, () => new ByteWriter(this.#lastBytes, scratch.buffers));
+    if (built) this.#lastBytes = built.data.length + (built.data.length >>> 4);
+    return built;
   }
 
   /** With several keys, a pair's id is the value that both parties hold. */

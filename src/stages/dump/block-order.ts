@@ -41,7 +41,7 @@ export function writeRow(
   at: number,
   ids: ByteColumn,
   id: number,
-  joined: 0 | 1 | undefined,
+  joined?: 0 | 1,
 ): void {
   encoder.write(
     out,

@@ -16,6 +16,7 @@ import {
   startWith,
   takeWhile,
 } from 'rxjs';
+import type { BufferPool } from '../../base/buffers.ts';
 import type { ExchangeLink } from '../../job/exchange-link.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { Sections, Slice } from '../../job/transaction.ts';
@@ -52,6 +53,7 @@ export interface ExchangePorts {
   /** Gets each time at which all that had reached the exchange has been taken in. */
   readonly caughtUp: Pick<Observer<number>, 'next'>;
   readonly rollCall: RollCallPorts;
+  readonly buffers: BufferPool;
   readonly logger: Logger;
 }
 
@@ -60,11 +62,11 @@ export interface ExchangePorts {
  * @param topicIds Those of the exchange's topics, by name.
  */
 export function exchange(ports: ExchangePorts, topicIds: ReadonlyMap<string, string>): Observable<never> {
-  const { slice, journals, link, partition, channels, limits, peer, caughtUp, logger } = ports;
+  const { slice, journals, link, partition, channels, limits, peer, caughtUp, buffers, logger } = ports;
   const carry = (channel: Channel<Numbered>): Observable<never> => {
     const at = link.at(channel.topic, partition);
     const line = { log: link.log, at, channel };
-    if (channel.sender === link.role) return send({ ...line, outbox: journals[channel.outbox.topic], peer });
+    if (channel.sender === link.role) return send({ ...line, outbox: journals[channel.outbox.topic], peer, buffers });
     return receive({ ...line, slice, limits, topicId: topicIds.get(at.topic) ?? '', logger }).pipe(
       map((atMs) => caughtUp.next(atMs)),
       ignoreElements(),

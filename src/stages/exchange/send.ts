@@ -10,6 +10,7 @@ import {
   throwError,
   timeout,
 } from 'rxjs';
+import { type BufferPool, recycle } from '../../base/buffers.ts';
 import { hasCode } from '../../base/errors.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import { drain } from '../../operators/drain.ts';
@@ -29,13 +30,14 @@ interface SendPorts<T extends Numbered> {
   readonly log: Log;
   readonly at: At;
   readonly peer: BehaviorSubject<Progress>;
+  readonly buffers: BufferPool;
 }
 
 /**
  * Forwards a journal to the exchange. It keeps no state: it starts from the number that the other party wants, and
  * goes back there whenever it is asked to.
  */
-export function send<T extends Numbered>({ channel, outbox, log, at, peer }: SendPorts<T>): Observable<never> {
+export function send<T extends Numbered>({ channel, outbox, log, at, peer, buffers }: SendPorts<T>): Observable<never> {
   const wanted = (): number => peer.value.wanted[channel.topic] ?? 0;
 
   const sending: Observable<never> = defer(() => {
@@ -44,7 +46,7 @@ export function send<T extends Numbered>({ channel, outbox, log, at, peer }: Sen
       let [messages, bytes]: [Message[], number] = [[], 0];
       for await (const stored of outbox.follow(next, signal)) {
         if (next++ >= wanted()) {
-          messages.push({ key: null, value: channel.outbox.codec.encode(channel.crossing(stored.message)) });
+          messages.push({ key: null, value: channel.outbox.codec.encode(channel.crossing(stored.message), buffers) });
           bytes += stored.bytes;
         }
         if (messages.length === 0 || (bytes < APPEND_BYTES && next < outbox.head.next)) continue;
@@ -66,7 +68,10 @@ export function send<T extends Numbered>({ channel, outbox, log, at, peer }: Sen
         switchMap(() => sending),
       );
     return paced(unsent, 1).pipe(
-      step((messages) => log.append(at, messages)),
+      step(async (messages) => {
+        await log.append(at, messages);
+        for (const { value } of messages) if (value) recycle(value);
+      }),
       drain(),
       catchError((error: unknown) => (hasCode(error, 'TRUNCATED') ? resumeIfArrived(error) : throwError(() => error))),
     );

@@ -1,3 +1,4 @@
+import { MAX_DECISION_VERDICTS } from '../../base/limits.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import { BitSet } from '../../join/structures/bit-set.ts';
 import type { Intersected } from '../../protocol/checkpoint.ts';
@@ -7,9 +8,6 @@ import { type BlockLimits, CommonBlocks, type Planned } from './common-blocks.ts
 import { LeaderVerdicts } from './leader-verdicts.ts';
 import { Trail } from './trail.ts';
 import { Votes } from './votes.ts';
-
-/** The follower's verdicts wait for the next report, unless there are this many. */
-const MAX_WAITING_VERDICTS = 250_000;
 
 export interface IntersectionPorts {
   /** For each leader: its rows, and what its join with the follower has decided. */
@@ -102,7 +100,7 @@ export class Intersection {
         // After a reconciliation there are many, and one scan of each party's raw topic can serve them all.
         yield this.#decide(block, { more: (isPromised = this.#votes.uncounted > 2) });
       }
-      if (this.#waiting.unmatched.length + this.#waiting.duplicates.length >= MAX_WAITING_VERDICTS) {
+      if (this.#waiting.unmatched.length + this.#waiting.duplicates.length >= MAX_DECISION_VERDICTS) {
         yield this.#decide(this.#takeWaiting(), { more: isPromised });
       }
     }

@@ -1,9 +1,8 @@
+import { MAX_DECISION_VERDICTS } from '../../base/limits.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { KeyReader } from '../../job/key-reader.ts';
 import { BitSet } from '../../join/structures/bit-set.ts';
 import { type KeyBatch, NOTHING_SETTLED, type Settlement, type UnmatchedReason } from '../../protocol/messages.ts';
-
-const ROWS_PER_DECISION = 250_000;
 
 /**
  * What one leader is told of its rows that are in no block. Were it told as soon as that is known, the moment would
@@ -47,7 +46,7 @@ export class LeaderVerdicts {
   }
 
   async #dueBefore(arrivedBeforeMs: number): Promise<number> {
-    const most = Math.min(this.toldBefore + ROWS_PER_DECISION, this.ids.head.rows);
+    const most = Math.min(this.toldBefore + MAX_DECISION_VERDICTS, this.ids.head.rows);
     if (arrivedBeforeMs === Infinity) return most;
     let end = this.toldBefore;
     while (end < most) {

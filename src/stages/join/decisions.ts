@@ -1,4 +1,5 @@
 import { NO_TIME, pickKeys } from '../../base/batch.ts';
+import { MAX_DECISION_VERDICTS } from '../../base/limits.ts';
 import { byRole, ROLES, type Role } from '../../base/roles.ts';
 import type { Draft } from '../../job/transaction.ts';
 import { NO_PARTNER, type Pairs } from '../../join/joiner.ts';
@@ -7,8 +8,6 @@ import { type Decision, idsChecksum, NOTHING_SETTLED, type UnmatchedReason } fro
 import type { Paired } from './paired.ts';
 
 /* How the follower puts what it has decided into its journal. */
-
-const VERDICTS_PER_DECISION = 250_000;
 
 type Origin = 'window' | 'reconciliation';
 
@@ -61,8 +60,8 @@ export function decideBlock(
 
 export function decideVerdicts(draft: Draft<'join'>, origin: Origin, verdicts: Record<Role, Verdicts>): void {
   const most = Math.max(...Object.values(verdicts).flatMap((each) => [each.unmatched.length, each.duplicates.length]));
-  for (let from = 0; from < most; from += VERDICTS_PER_DECISION) {
-    const part = (rows: readonly number[]): number[] => rows.slice(from, from + VERDICTS_PER_DECISION);
+  for (let from = 0; from < most; from += MAX_DECISION_VERDICTS) {
+    const part = (rows: readonly number[]): number[] => rows.slice(from, from + MAX_DECISION_VERDICTS);
     const settlements = byRole((role) => {
       const { unmatched, unmatchedReason, duplicates } = verdicts[role];
       return { ...NOTHING_SETTLED, unmatched: part(unmatched), duplicates: part(duplicates), unmatchedReason };

@@ -1,5 +1,6 @@
-import { pickBytes, pickKeys } from '../../base/batch.ts';
+import { pickBytes, pickKeys, sliceKeys } from '../../base/batch.ts';
 import { byRole, ROLES, type Role } from '../../base/roles.ts';
+import { indicesBelow, pickRows } from '../../base/rows.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { Draft, Slice } from '../../job/transaction.ts';
 import type { KeyedRows } from '../../join/joiner.ts';
@@ -25,14 +26,7 @@ export function keepLeftovers(
   join.pending.decidedBefore ??= heads.decisions.next;
   for (let from = 0; from < leftovers.rows.length; from += ROWS_PER_MESSAGE) {
     const rows = leftovers.rows.slice(from, from + ROWS_PER_MESSAGE);
-    const keys =
-      rows.length === leftovers.rows.length
-        ? leftovers
-        : pickKeys(
-            leftovers,
-            rows.map((_, at) => from + at),
-          );
-    const left = { rows, keys: { ids: keys.ids, times: keys.times } };
+    const left = { rows, keys: sliceKeys(leftovers, from, from + rows.length) };
     draft.append(LEFTOVERS, (sequence) => ({
       sequence,
       last: false,
@@ -67,38 +61,33 @@ export interface Joined extends KeyedRows {
   readonly key: number;
 }
 
-/** The leftovers that have no verdict yet, oldest first. */
+/** The leftovers that have no verdict yet, oldest first. Like those below, each is good until the next. */
 export async function* pendingLeftovers({ slice, decisions, leftovers }: JoinJournals): AsyncGenerator<Pending> {
   const { heads, join } = slice.checkpoint;
   let settled: Record<Role, BitSet> | undefined;
-  for await (const stored of leftovers.reader().range(join.pending.from, heads.leftovers.next)) {
+  for await (const stored of leftovers.skimmer().range(join.pending.from, heads.leftovers.next)) {
     const { side, left, sinceMs, nextDecision, sampled } = stored.message;
     if (!settled) {
       settled = byRole(() => new BitSet());
       for await (const { message } of decisions
-        .reader()
+        .skimmer()
         .range(nextDecision, join.pending.decidedBefore ?? heads.decisions.next)) {
         noteSettled(settled, message);
       }
     }
     const { [side]: gone } = settled;
-    const open: number[] = [];
-    for (let at = 0; at < left.rows.length; at++) if (!gone.has(left.rows[at])) open.push(at);
-    const keys = open.length === left.rows.length ? left.keys : pickKeys(left.keys, open);
-    yield {
-      ...keys,
-      rows: open.map((at) => left.rows[at]),
-      side,
-      sinceMs: () => sinceMs || stored.timestampMs,
-      sampled,
-    };
+    const open = gone.isEmpty ? undefined : indicesBelow(left.rows.length).filter((at) => !gone.has(left.rows[at]));
+    const rest = open
+      ? { ...pickKeys(left.keys, open), rows: pickRows(left.rows, open) }
+      : { ...left.keys, rows: left.rows };
+    yield { ...rest, side, sinceMs: () => sinceMs || stored.timestampMs, sampled };
   }
 }
 
 /** The ids that have been joined within the horizon, as far as retention has left them. */
 export async function* joinedIds({ slice, decisions }: JoinJournals): AsyncGenerator<Joined> {
   const from = slice.checkpoint.join.history?.joinedFrom;
-  for await (const { message } of decisions.reader().retained(decisions.head.next, from)) {
+  for await (const { message } of decisions.skimmer().retained(decisions.head.next, from)) {
     const joined = joinedIn(message);
     if (joined) yield joined;
   }

@@ -1,5 +1,7 @@
 import { pickKeys } from '../../base/batch.ts';
+import { MAX_DECISION_VERDICTS } from '../../base/limits.ts';
 import { byRole, type Role } from '../../base/roles.ts';
+import { concatRows } from '../../base/rows.ts';
 import { breathe } from '../../base/waiting.ts';
 import { BlockCutter, inLeaderOrder } from '../../join/block-cutter.ts';
 import type { KeyedRows, Pairs, UnmatchedReason } from '../../join/joiner.ts';
@@ -12,7 +14,7 @@ import { type Grade, HashFilter } from '../../join/structures/hash-filter.ts';
 import type { BlockSize } from '../../operators/cut-blocks.ts';
 import { KeySpill } from '../../storage/scratch/key-spill.ts';
 import type { Scratch } from '../../storage/scratch/spill.ts';
-import { decideBlock, decideVerdicts } from './decisions.ts';
+import { decideBlock, decideVerdicts, type Verdicts } from './decisions.ts';
 import type { LargeRows } from './large-rows.ts';
 import { type Joined, type JoinJournals, joinedIds, type Pending, pendingLeftovers } from './leftovers.ts';
 
@@ -20,6 +22,8 @@ import { type Joined, type JoinJournals, joinedIds, type Pending, pendingLeftove
 const BUCKET_KEYS = { least: 8192, most: 65_536, buckets: 64 };
 /** In place of when a leftover's wait began: an earlier key may yet match it. */
 const UNDECIDED = Infinity;
+
+type Settled = Record<Role, Omit<Verdicts, 'unmatchedReason'>>;
 
 export interface ReconcilePorts extends JoinJournals {
   readonly blockSize: BlockSize;
@@ -132,12 +136,13 @@ class Round {
 
   /** Duplicates are committed before any pair. Were it the other way, a crash could leave a repeat to be paired. */
   async resolve(key: number): Promise<void> {
-    const { keys, each, horizonMs, slice } = this.ports;
+    const { keys, each, horizonMs } = this.ports;
     // What blocks a leftover may have come a horizon after it, and be blocked in its turn on an earlier key. What an
     // outage has held up came later still.
     const { expiredBeforeMs, steadySinceMs = 0 } = this.expiry;
     const limitMs = expiredBeforeMs - key * horizonMs;
     const blockedBeforeMs = steadySinceMs < limitMs ? limitMs : 0;
+    const decided: Settled[] = [];
     for (let bucket = key * this.#buckets; bucket < (key + 1) * this.#buckets; bucket++) {
       const leftovers = byRole((role) => this.#leftovers[role].take(bucket));
       const contenders = byRole((role) => {
@@ -156,11 +161,13 @@ class Round {
           if (tags[at] >= expiredBeforeMs && ids.ends[at] > ids.start(at)) tags[at] = UNDECIDED;
         }
         const unmatched = this.#passOn(role, leftovers[role], tags, alone[role].concat(blocked[role]), key + 1);
-        return { unmatched, unmatchedReason: this.#reason, duplicates: duplicates[role] };
+        return { unmatched, duplicates: duplicates[role] };
       });
-      await slice.commit((draft) => decideVerdicts(draft, 'reconciliation', verdicts));
-      await breathe();
+      // They wait for more, since each commit costs both parties several others.
+      decided.push(verdicts);
+      await (countOf(decided) < MAX_DECISION_VERDICTS ? breathe() : this.#commit(decided.splice(0)));
     }
+    await this.#commit(decided);
   }
 
   async cutBlocks(key: number): Promise<void> {
@@ -180,6 +187,15 @@ class Round {
 
   release(): void {
     for (const spill of [...Object.values(this.#leftovers), this.#joined, this.#pairs]) spill.close();
+  }
+
+  #commit(decided: readonly Settled[]): Promise<void> {
+    const verdicts = byRole((role) => ({
+      unmatched: concatRows(decided.map((each) => each[role].unmatched)),
+      duplicates: concatRows(decided.map((each) => each[role].duplicates)),
+      unmatchedReason: this.#reason,
+    }));
+    return this.ports.slice.commit((draft) => decideVerdicts(draft, 'reconciliation', verdicts));
   }
 
   get #reason(): UnmatchedReason {
@@ -219,4 +235,9 @@ class Round {
   #bucketOf(key: number, hash: number): number {
     return key * this.#buckets + Math.floor(((hash >>> 0) / 2 ** 32) * this.#buckets);
   }
+}
+
+function countOf(decided: readonly Settled[]): number {
+  const sides = decided.flatMap((each) => Object.values(each));
+  return sides.reduce((sum, { unmatched, duplicates }) => sum + unmatched.length + duplicates.length, 0);
 }

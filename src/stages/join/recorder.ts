@@ -1,5 +1,6 @@
 import { concatKeys } from '../../base/batch.ts';
 import { byRole, peerOf, type Role } from '../../base/roles.ts';
+import { concatRows, lowestOf } from '../../base/rows.ts';
 import { joinStateMessage } from '../../job/join-state.ts';
 import type { JournalTail } from '../../job/journal-tail.ts';
 import type { Change, Draft, Sections } from '../../job/transaction.ts';
@@ -74,7 +75,7 @@ export class Recorder {
     const verdicts = byRole((role) => {
       const sample = role === 'leader' ? negatives : undefined;
       const parts = outcomes.flatMap(({ leftovers, sinceMs }) => (rounds && sinceMs?.[role] ? [] : leftovers[role]));
-      const rows = parts.flatMap((part) => part.rows);
+      const rows = concatRows(parts.map((part) => part.rows));
       if (rounds) {
         keepLeftovers(draft, role, { ...concatKeys(parts), rows }, sample);
         for (const { leftovers, sinceMs } of outcomes) {
@@ -99,6 +100,6 @@ export class Recorder {
 function lowestNeeded({ join: { reloadFrom, pending } }: Sections<'join'>, open: Pairs): Record<Role, number> {
   return byRole((role) => {
     const leftover = pending.count[role] > 0 ? pending.lowestRow[role] : Infinity;
-    return open.rows[role].reduce((low, row) => Math.min(low, row), Math.min(leftover, reloadFrom[role]));
+    return Math.min(lowestOf(open.rows[role]), leftover, reloadFrom[role]);
   });
 }

@@ -11,12 +11,20 @@ import {
 import type { BufferPool } from '../../base/buffers.ts';
 import { quote } from '../../base/errors.ts';
 import { MAX_PACKED_ID_BYTES } from '../../base/limits.ts';
+import { indicesBelow } from '../../base/rows.ts';
 import { bytesOfRecords, type Scanned } from '../../job/row-cache.ts';
 import type { Rows } from '../../job/row-reader.ts';
 import type { ValueCounts } from '../../protocol/breakdowns.ts';
 import { largeRowsIn } from '../../protocol/large-rows.ts';
 import type { Attributes, RawSpan } from '../../protocol/messages.ts';
-import { checkedKeys, type MessageFormat, type RawRun, recordsOfRun, recycleRuns, unpack } from '../../protocol/raw.ts';
+import {
+  checkedKeys,
+  type MessageFormat,
+  type RawRun,
+  recordsOfRun,
+  recycleRuns,
+  unpackPage,
+} from '../../protocol/raw.ts';
 import { rejectAll, rejectMessage } from '../../protocol/rejects.ts';
 import { type Admitted, admit, type ColumnPolicy } from '../../records/admit.ts';
 import { Breakdown } from '../../records/breakdown.ts';
@@ -93,12 +101,10 @@ export async function inspect(
   cut: number,
   firstRow: number,
 ): Promise<Inspection> {
-  const timely = page.entries.filter(({ offset }) => offset < cut);
-  const runs = unpack(timely, rules.messageFormat, rules.buffers);
-  const late = unpack(page.entries.slice(timely.length), rules.messageFormat);
+  const [runs, late] = unpackPage(page, cut, rules.messageFormat, rules.buffers);
   const sound = runs.filter(({ fault }) => !fault).map((run) => recordsOfRun(run, at));
   let schema = runs.length > 0 ? await rules.schemaFor(sound) : '';
-  const sortAll = () => runs.map((run) => sort(run, recordsOfRun(run, at, timely), schema, rules, at));
+  const sortAll = () => runs.map((run) => sort(run, recordsOfRun(run, at, page), schema, rules, at));
   let sorted = sortAll();
   while (typeof schema !== 'string' && sorted.some(({ unfitting }) => unfitting)) {
     const changes = new ChangeSurvey(schema, rules.policy);
@@ -115,12 +121,12 @@ export async function inspect(
   }
   const unfit = sorted.flatMap(({ rejects }, run) => rejects.map((reject) => withForm(reject, runs[run])));
   const tooLate = late.flatMap((run) =>
-    rejectAll(recordsOfRun(run, at, page.entries), 'it came after finish; produce it to another job'),
+    rejectAll(recordsOfRun(run, at, page), 'it came after finish; produce it to another job'),
   );
   const span = (revision: number): RawSpan => ({
     revision,
-    from: timely[0].offset,
-    to: timely[timely.length - 1].offset + 1,
+    from: runs[0].offsets[0],
+    to: (runs.at(-1)?.offsets.at(-1) ?? 0) + 1,
     skipped: skippedIn(runs, sorted),
   });
   return {
@@ -137,12 +143,12 @@ export async function inspect(
 }
 
 /** A packed batch is a view of its page, and other records are copies: without the former, the page can go at once. */
-function memoryOf(runs: readonly RawRun[], page: Page): Omit<Scanned, 'runs'> {
+function memoryOf(runs: readonly RawRun[], { release: releasePage }: Page): Omit<Scanned, 'runs'> {
   const isViewed = runs.some(({ packed }) => packed);
-  if (!isViewed) page.release?.();
+  if (!isViewed) releasePage?.();
   const release = (): void => {
     recycleRuns(runs);
-    if (isViewed) page.release?.();
+    if (isViewed) releasePage?.();
   };
   return { bytes: bytesOfRecords(runs), release };
 }
@@ -210,7 +216,7 @@ function sort(
   if (keys && !joinColumns) return { batch: { ...keys, layout, payloads }, rejects: [] };
 
   const admitted: Admitted = keys
-    ? { batch: { ...keys, layout, payloads }, kept: [...payloads.ends.keys()], rejects: [] }
+    ? { batch: { ...keys, layout, payloads }, kept: indicesBelow(payloads.length), rejects: [] }
     : admit(schema, records, policy);
   const { needsRevision, dropped } = admitted;
   if (needsRevision) return { unfitting: records, rejects: [] };

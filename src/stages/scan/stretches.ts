@@ -90,7 +90,10 @@ function pacer(
 }
 
 function shortened(page: Page): Page {
+  if (page.uniform && page.uniform.bytes <= MAX_STRETCH_BYTES) return page;
   let bytes = 0;
   const count = page.entries.findIndex(({ value }, at) => (bytes += value?.length ?? 0) > MAX_STRETCH_BYTES && at > 0);
-  return count < 0 ? page : { ...page, entries: page.entries.slice(0, count), next: page.entries[count].offset };
+  return count < 0
+    ? page
+    : { ...page, uniform: undefined, entries: page.entries.slice(0, count), next: page.entries[count].offset };
 }

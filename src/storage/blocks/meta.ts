@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { ByteColumn } from '../../base/batch.ts';
-import { type BufferPool } from '../../base/buffers.ts';
-import { ByteWriter, putBytes, putWords, wordsIn, wordViews } from '../../base/bytes.ts';
+import type { BufferPool } from '../../base/buffers.ts';
+import { ByteWriter } from '../../base/bytes.ts';
 import { closeFrame, openFrame } from '../../records/example/tfrecord.ts';
+import { printIds, printNumbers } from '../../records/kernels/lists.ts';
 import { type BlockName, blockIdOf } from './names.ts';
 
 /** Fedlearner's description of a block. Both parties have the same. */
@@ -57,74 +58,14 @@ export function metaFile(block: BlockContent, pool?: BufferPool): Buffer {
   const field = (name: string, value: number | bigint): string => (value ? `${name}: ${value}\n` : '');
   out.writeText(`block_id: "${blockIdOf(block)}"\n${field('partition_id', block.partition)}`);
   out.writeText(field('start_time', block.startTime) + field('end_time', block.endTime));
-  writeIds(out, ids);
+  printIds(out, 'example_ids', ids);
   out.writeText(field('leader_start_index', indices[0]) + field('leader_end_index', indices[indices.length - 1]));
   out.writeText(field('data_block_index', block.index));
   out.writeText(`joiner_stats_info {\n  actual_cum_join_num: ${block.rowsSoFar}\n}\n`);
-  writeNumbers(out, 'indices: ', indices);
-  writeNumbers(out, 'joined: ', joined);
+  printNumbers(out, 'indices', indices);
+  printNumbers(out, 'joined', joined);
   closeFrame(out, frame);
   return out.view();
-}
-
-const NEWLINE = 0x0a;
-const ZERO = 0x30;
-const QUOTE = 0x22;
-/** Of a safe integer, and of one byte's escape. */
-const MAX_DIGITS = 16;
-const MAX_ESCAPE_BYTES = 4;
-const ID_OPENING = 'example_ids: "';
-const viewOf = wordViews();
-const NAMED_ESCAPES: Readonly<Record<string, string>> = {
-  '\t': 't',
-  '\n': 'n',
-  '\r': 'r',
-  '"': '"',
-  "'": "'",
-  '\\': '\\',
-};
-const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
-  const unprintable = byte < 0x20 || byte > 0x7e ? byte.toString(8).padStart(3, '0') : undefined;
-  const escape = NAMED_ESCAPES[String.fromCharCode(byte)] ?? unprintable;
-  return escape === undefined ? undefined : Buffer.from(`\\${escape}`);
-});
-
-function writeNumbers(out: ByteWriter, opening: string, values: readonly number[]): void {
-  const words = wordsIn(Buffer.from(opening));
-  for (let row = 0; row < values.length; row++) {
-    const claimed = out.claim(opening.length + MAX_DIGITS + 1);
-    const { bytes } = out;
-    putWords(viewOf(bytes), claimed, words);
-    const end = putDigits(bytes, claimed + opening.length, values[row]);
-    bytes[end] = NEWLINE;
-    out.length = end + 1;
-  }
-}
-
-function putDigits(bytes: Buffer, start: number, value: number): number {
-  if (value !== (value | 0)) return start + bytes.write(String(value), start);
-  let end = start + 1;
-  for (let limit = 10; value >= limit; limit *= 10) end++;
-  for (let at = end - 1, rest = value | 0; at >= start; at--, rest = (rest / 10) | 0) bytes[at] = ZERO + (rest % 10);
-  return end;
-}
-
-function writeIds(out: ByteWriter, { bytes: ids, ends }: ByteColumn): void {
-  const words = wordsIn(Buffer.from(ID_OPENING));
-  for (let row = 0, from = 0; row < ends.length; row++) {
-    const end = ends[row];
-    let at = out.claim(ID_OPENING.length + MAX_ESCAPE_BYTES * (end - from) + 2);
-    const { bytes } = out;
-    putWords(viewOf(bytes), at, words);
-    for (at += ID_OPENING.length; from < end; from++) {
-      const escape = ESCAPES[ids[from]];
-      if (escape === undefined) bytes[at++] = ids[from];
-      else at = putBytes(bytes, at, escape, 0, escape.length);
-    }
-    bytes[at++] = QUOTE;
-    bytes[at++] = NEWLINE;
-    out.length = at;
-  }
 }
 
 /** Extends a partition's digest, which starts empty, by one block: its id, and its rows' ids in order. */

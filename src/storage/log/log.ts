@@ -1,3 +1,5 @@
+import type { ByteColumn } from '../../base/batch.ts';
+
 /** Roughly the most that a read returns, unless it asks otherwise. */
 export const DEFAULT_PAGE_BYTES = 1 << 20;
 
@@ -29,9 +31,21 @@ export interface Write {
   readonly messages: readonly Message[];
 }
 
+/** The entries of a page, where all have one content type. */
+export interface Uniform {
+  readonly contentType: string | undefined;
+  readonly offsets: readonly number[];
+  /** At least the size of their values. */
+  readonly bytes: number;
+  /** A copy, in which null is empty. The caller may recycle it. */
+  values(): ByteColumn;
+}
+
 export interface Page {
   /** Committed entries only, in order. May be empty even though `next` has moved. */
   readonly entries: readonly Entry[];
+  /** A log may offer this for many entries. A reader that makes do with it spares an object for each. */
+  readonly uniform?: Uniform;
   /** Where to read next. */
   readonly next: number;
   /**

@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync, statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { open, type RootDatabase } from 'lmdb';
+import type { RootDatabase } from 'lmdb';
+import { library } from '../../base/libraries.ts';
 import type { SortedStore } from '../../join/structures/sorted-store.ts';
 import { noRoom, unusableFolder } from './faults.ts';
 
@@ -47,7 +48,7 @@ function namelessDatabase(): RootDatabase<Buffer, Buffer> {
   try {
     folder = mkdtempSync(join(tmpdir(), 'blockjoin-'));
     // With `useWritemap`, which would be faster, lmdb 3.5 fails an assertion once pages are freed.
-    return open({
+    return library('lmdb').open({
       path: folder,
       noSubdir: false,
       noSync: true,

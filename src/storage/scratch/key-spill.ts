@@ -1,5 +1,6 @@
-import { ByteColumn, type Keys } from '../../base/batch.ts';
+import { ByteColumn, type Keys, pickBytes } from '../../base/batch.ts';
 import { recycle } from '../../base/buffers.ts';
+import { asBuffer } from '../../base/bytes.ts';
 import type { Scratch, Spill } from './spill.ts';
 
 /** Keys, each with its row and one more number of the caller's choosing. */
@@ -8,10 +9,9 @@ export interface TaggedRows extends Keys {
   readonly tags: number[];
 }
 
-/** The time, the row, the tag and the id's length. */
-const FIXED_BYTES = 8 + 8 + 8 + 2;
-const entry = Buffer.alloc(FIXED_BYTES);
-const entryView = new DataView(entry.buffer);
+/** The time, the row, the tag and the id's length, of eight bytes each. */
+const FIXED_WORDS = 4;
+const FIXED_BYTES = 8 * FIXED_WORDS;
 
 /** A spill of keys. Each of its buckets is two of the spill's: one for ids, one for what has a fixed width. */
 export class KeySpill {
@@ -23,17 +23,23 @@ export class KeySpill {
 
   /** Adds each key to the bucket that `bucketOf` names, or to none where that is negative. */
   add(keys: Keys, rows: readonly number[], tagOf: (at: number) => number, bucketOf: (at: number) => number): void {
-    const { ids, times } = keys;
-    for (let at = 0; at < ids.length; at++) {
+    const byBucket = new Map<number, number[]>();
+    for (let at = 0; at < rows.length; at++) {
       const bucket = bucketOf(at);
-      if (bucket < 0) continue;
-      this.#spill.writer(2 * bucket).write(ids.bytes, ids.start(at), ids.ends[at]);
-      const fixed = this.#spill.writer(2 * bucket + 1);
-      entryView.setBigInt64(0, times[at], true);
-      entryView.setFloat64(8, rows[at], true);
-      entryView.setFloat64(16, tagOf(at), true);
-      entryView.setUint16(24, ids.ends[at] - ids.start(at), true);
-      fixed.write(entry, 0, FIXED_BYTES);
+      if (bucket >= 0 && !byBucket.get(bucket)?.push(at)) byBucket.set(bucket, [at]);
+    }
+    for (const [bucket, picked] of byBucket) {
+      const ids = pickBytes(keys.ids, picked);
+      const fixed = new Float64Array(FIXED_WORDS * picked.length);
+      const times = new BigInt64Array(fixed.buffer);
+      for (let at = 0, word = 0; at < picked.length; at++, word += FIXED_WORDS) {
+        times[word] = keys.times[picked[at]];
+        fixed[word + 1] = rows[picked[at]];
+        fixed[word + 2] = tagOf(picked[at]);
+        fixed[word + 3] = ids.ends[at] - ids.start(at);
+      }
+      this.#spill.writer(2 * bucket).write(ids.bytes);
+      this.#spill.writer(2 * bucket + 1).write(asBuffer(fixed));
     }
     this.#spill.settle();
   }
@@ -55,7 +61,7 @@ export class KeySpill {
       times[at] = view.getBigInt64(from, true);
       rows.push(view.getFloat64(from + 8, true));
       tags.push(view.getFloat64(from + 16, true));
-      ends[at] = end += view.getUint16(from + 24, true);
+      ends[at] = end += view.getFloat64(from + 24, true);
     }
     recycle(fixed);
     return { ids: new ByteColumn(bytes, ends), times, rows, tags };

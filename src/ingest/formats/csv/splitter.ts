@@ -1,11 +1,11 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { type Layout } from '../../../base/batch.ts';
+import type { Layout } from '../../../base/batch.ts';
 import { ByteWriter } from '../../../base/bytes.ts';
 import { BlockjoinError } from '../../../base/errors.ts';
 import { MAX_RECORD_BYTES } from '../../../base/limits.ts';
 import { CsvRow, writeByte, writeCell } from '../../../records/csv/csv.ts';
-import { NOT_PLAIN } from '../../../records/csv/kernel-terms.ts';
 import { Field } from '../../../records/fields.ts';
+import { NOT_PLAIN } from '../../../records/kernels/terms.ts';
 import type { RecordsBuilder } from '../../../records/records.ts';
 import { COMMA, CR, LF, textOf } from '../../../records/text.ts';
 import { bomLength, fromWindows1252, UNKNOWN_ENCODING } from '../../files/encodings.ts';

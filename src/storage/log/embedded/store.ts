@@ -1,8 +1,9 @@
 import { mkdirSync, realpathSync, statfsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
-import { type Database, type DatabaseOptions, type Key, open, type RootDatabase } from 'lmdb';
+import type { Database, DatabaseOptions, Key, RootDatabase } from 'lmdb';
 import { BlockjoinError, messageOf } from '../../../base/errors.ts';
+import { library } from '../../../base/libraries.ts';
 import { Waiters } from '../waiters.ts';
 import { Bell } from './bell.ts';
 
@@ -51,7 +52,7 @@ export class Store {
   private constructor(directory: string) {
     this.#directory = directory;
     // With overlapping syncs, a reader could act on a commit that a power cut then takes back.
-    this.#root = open({ path: directory, noSubdir: false, overlappingSync: false, maxReaders: 1024 });
+    this.#root = library('lmdb').open({ path: directory, noSubdir: false, overlappingSync: false, maxReaders: 1024 });
 
     const format = this.table<number, string>('format');
     const version = format.get('version');

@@ -1,5 +1,5 @@
 import { recycle } from '../../../base/buffers.ts';
-import { type At, DEFAULT_PAGE_BYTES, type Entry, type Page, type ReadOptions } from '../log.ts';
+import { type At, DEFAULT_PAGE_BYTES, type Page, type ReadOptions } from '../log.ts';
 import { nameOf, truncated } from '../rules.ts';
 import { decodePage } from './batches/decode.ts';
 import type { Cluster } from './cluster.ts';
@@ -49,18 +49,16 @@ export class Reader {
     const reply = await this.#cluster.send(leader, fetch([{ ...range, leaderEpoch: leader.epoch }]));
     const page = await this.#pageOf(reply, range, leader);
     const release = (): void => {
-      // Thousands of small entries are dear to the collector for as long as anyone keeps the page.
-      page.entries.length = 0;
       for (const { batches } of reply.partitions.values()) recycle(batches);
     };
-    return page.entries.length > 0 ? { ...page, release } : page;
+    return page.uniform || page.entries.length > 0 ? Object.assign(page, { release }) : page;
   }
 
   async #pageOf(
     { errorCode, partitions }: FetchReply,
     { at, from, maxBytes }: FetchRange,
     leader: Leader,
-  ): Promise<Page & { entries: Entry[] }> {
+  ): Promise<Page> {
     const cluster = this.#cluster;
     const partition = partitions.get(nameOf(at));
     const subject: Subject = { address: cluster.address, right: 'Read', topic: at.topic };
@@ -76,6 +74,6 @@ export class Reader {
     check(partition.errorCode, subject);
     cluster.routes.checkEnd(at, leader, partition.highWatermark);
     this.#ends.set(nameOf(at), partition.highWatermark);
-    return decodePage(at, from, maxBytes, partition);
+    return decodePage(at, from, maxBytes, partition, cluster.buffers);
   }
 }

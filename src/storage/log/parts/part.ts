@@ -58,7 +58,7 @@ export function split(at: At, message: Message, partBytes: number, anchoring: An
   }));
 }
 
-export function partOf({ contentType: header }: Message): Part | undefined {
+export function partOf({ contentType: header }: Pick<Message, 'contentType'>): Part | undefined {
   const match = header?.startsWith(PART) && PARAMETERS.exec(header.slice(PART.length));
   if (!match) return undefined;
   const [index, count] = [Number(match[2]), Number(match[3])];

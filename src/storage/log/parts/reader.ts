@@ -21,26 +21,27 @@ export class PartReader {
 
   async read(at: At, from: number, options: ReadOptions = {}): Promise<Page> {
     const page = await this.log.read(at, from, options);
-    if (!page.entries.some((entry) => partOf(entry))) return page;
+    if (!(page.uniform ? [page.uniform] : page.entries).some((each) => partOf(each))) return page;
 
+    const { end, release } = page;
     const entries: Entry[] = [];
     let { next } = page;
     let room = options.maxBytes ?? DEFAULT_PAGE_BYTES;
     for (const [entry, assembly] of sortOut(page.entries)) {
       const isFirst = entries.length === 0;
-      if (room <= 0 && !isFirst) return { ...page, entries, next: entry.offset };
+      if (room <= 0 && !isFirst) return { entries, next: entry.offset, end, release };
       let found: Found = { entry };
       if (assembly?.part.anchoring === 'first') found = await this.#ahead(at, assembly, page, isFirst ? options : {});
       else if (assembly) found = await this.#behind(at, assembly, from);
 
-      if (found === 'trimmed' && isFirst) throw truncated(at, from, { start: entry.offset + 1, end: page.end });
-      if (found === 'trimmed' || found === 'pending') return { ...page, entries, next: entry.offset };
+      if (found === 'trimmed' && isFirst) throw truncated(at, from, { start: entry.offset + 1, end });
+      if (found === 'trimmed' || found === 'pending') return { entries, next: entry.offset, end, release };
       if (found === 'replaced') continue;
       entries.push(found.entry);
       next = Math.max(next, found.next ?? 0);
       if (assembly) room -= sizeOf(found.entry);
     }
-    return { ...page, entries, next, end: Math.max(page.end, next) };
+    return { entries, next, end: Math.max(end, next), release };
   }
 
   async bounds(at: At): Promise<Bounds> {

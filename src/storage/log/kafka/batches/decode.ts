@@ -1,4 +1,5 @@
 import { crc32c } from '@node-rs/crc32';
+import type { BufferPool } from '../../../../base/buffers.ts';
 import { BlockjoinError, messageOf } from '../../../../base/errors.ts';
 import { MAX_BATCH_BYTES } from '../../../../base/limits.ts';
 import type { At, Entry, Page } from '../../log.ts';
@@ -6,12 +7,27 @@ import { nameOf } from '../../rules.ts';
 import type { Fetched } from '../requests.ts';
 import { CODEC, CONTROL, FIELD, LOG_APPEND_TIME, MAGIC, TRANSACTIONAL } from './batch-layout.ts';
 import { DECOMPRESSORS } from './compression.ts';
-import { RecordCursor } from './records.ts';
+import { type BatchHead, RecordTable } from './records.ts';
 
 /** An entry costs far more memory than the seven bytes that the smallest record takes. */
 const MAX_PAGE_ENTRIES = 1 << 16;
+/** So few are not worth sparing. */
+const FEW_ENTRIES = 64;
 /** How far decompression may take a page beyond `maxBytes`. What is left over has to be fetched again. */
 const MAX_PAGE_GROWTH = 4;
+
+/** Its entries are made when they are first asked for. */
+function pageOf(table: RecordTable, next: number, end: number, pool?: BufferPool): Page {
+  let entries: Entry[] | undefined;
+  const page = {
+    get entries() {
+      return (entries ??= table.entries());
+    },
+    next,
+    end,
+  };
+  return table.length > FEW_ENTRIES ? Object.assign(page, { uniform: table.uniform(pool) }) : { ...page };
+}
 
 /** The committed entries of a fetch, from `from` on. */
 export async function decodePage(
@@ -19,9 +35,10 @@ export async function decodePage(
   from: number,
   maxBytes: number,
   fetched: Fetched,
-): Promise<Page & { entries: Entry[] }> {
+  pool?: BufferPool,
+): Promise<Page> {
   const isData = dataFilter(fetched.aborted);
-  const entries: Entry[] = [];
+  const table = new RecordTable();
   let next = from;
   let room = MAX_PAGE_GROWTH * maxBytes;
 
@@ -32,20 +49,19 @@ export async function decodePage(
         const records = attributesOf(batch) & CODEC ? await decompress(batch) : batch.subarray(FIELD.records);
         if (!records) throw tooLarge(at, batch);
         room -= records.length;
-        const leftOver = addEntries(entries, batch, records, from);
-        if (leftOver !== undefined) return { entries, next: leftOver, end: fetched.highWatermark };
+        const leftOver = table.add(records, headOf(batch), from, MAX_PAGE_ENTRIES);
+        if (leftOver !== undefined) return pageOf(table, leftOver, fetched.highWatermark, pool);
       }
     } catch (cause) {
       // What came before a bad batch is good: the reader meets the fault when it gets there.
-      if (next > from)
-        return { entries: entries.filter(({ offset }) => offset < next), next, end: fetched.highWatermark };
+      if (next > from) break;
       throw cause instanceof BlockjoinError ? cause : corrupt(at, batch, cause);
     }
     // Compaction may have taken a batch's last records, but its header still says where it ended.
     next = Math.max(next, lastOffsetOf(batch) + 1);
     if (room <= 0 && next > from) break;
   }
-  return { entries, next, end: fetched.highWatermark };
+  return pageOf(table, next, fetched.highWatermark, pool);
 }
 
 function* wholeBatches(bytes: Buffer): Generator<Buffer> {
@@ -93,19 +109,13 @@ async function decompress(batch: Buffer): Promise<Buffer | undefined> {
   return decompressor(batch.subarray(FIELD.records), MAX_BATCH_BYTES);
 }
 
-/** If the page fills up, returns the first offset that did not fit. */
-function addEntries(entries: Entry[], batch: Buffer, records: Buffer, from: number): number | undefined {
-  const baseOffset = readInt64(batch, FIELD.baseOffset);
-  const baseTimestampMs = readInt64(batch, FIELD.baseTimestamp);
-  const appendedMs = attributesOf(batch) & LOG_APPEND_TIME ? readInt64(batch, FIELD.maxTimestamp) : undefined;
-  const cursor = new RecordCursor(records);
-
-  for (let count = batch.readInt32BE(FIELD.count); count > 0; count--) {
-    const entry = cursor.next(baseOffset, baseTimestampMs, appendedMs);
-    if (entries.length === MAX_PAGE_ENTRIES) return entry.offset;
-    if (entry.offset >= from) entries.push(entry);
-  }
-  return undefined;
+function headOf(batch: Buffer): BatchHead {
+  return {
+    count: batch.readInt32BE(FIELD.count),
+    baseOffset: readInt64(batch, FIELD.baseOffset),
+    baseTimestampMs: readInt64(batch, FIELD.baseTimestamp),
+    appendedMs: attributesOf(batch) & LOG_APPEND_TIME ? readInt64(batch, FIELD.maxTimestamp) : undefined,
+  };
 }
 
 function attributesOf(batch: Buffer): number {

@@ -1,62 +1,167 @@
-import type { Entry } from '../../log.ts';
+import { ByteColumn } from '../../../../base/batch.ts';
+import { allocate, type BufferPool } from '../../../../base/buffers.ts';
+import type { Entry, Uniform } from '../../log.ts';
 import { CONTENT_TYPE } from './batch-layout.ts';
 
-/** Reads the records of one batch in turn. Keys and values are views of the batch, not copies. */
-export class RecordCursor {
-  readonly #bytes: Buffer;
-  /** Asking `#bytes` for these would cost as much as making a view. */
-  readonly #memory: ArrayBufferLike;
-  readonly #memoryOffset: number;
+/** Where a record's key starts, its length, and the same for its value. A length is negative for null. */
+const PLACE_WORDS = 4;
+
+/** What a batch's header says of its records. */
+export interface BatchHead {
+  readonly count: number;
+  readonly baseOffset: number;
+  readonly baseTimestampMs: number;
+  /** The broker's time, on a topic that keeps that in place of the producer's. */
+  readonly appendedMs: number | undefined;
+}
+
+/** The records of a page, in columns. They become objects only for a reader that asks for `entries`. */
+export class RecordTable {
+  readonly offsets: number[] = [];
+  readonly #timesMs: number[] = [];
+  readonly #contentTypes: (string | undefined)[] = [];
+  #places = new Int32Array(16 * PLACE_WORDS);
+  /** Each batch's records, and how many the table has up to their end. */
+  readonly #batches: { readonly bytes: Buffer; readonly end: number }[] = [];
+  #isUniform = true;
+
+  get length(): number {
+    return this.offsets.length;
+  }
+
+  /**
+   * Adds a batch's records from an offset on, all or none.
+   * @returns If the table would grow beyond `most`, the first offset that it has left out.
+   */
+  add(bytes: Buffer, head: BatchHead, from: number, most: number): number | undefined {
+    const { length } = this;
+    try {
+      const leftOver = this.#addRecords(new RecordCursor(bytes), head, from, most);
+      if (this.length > length) this.#batches.push({ bytes, end: this.length });
+      return leftOver;
+    } catch (error) {
+      for (const column of [this.offsets, this.#timesMs, this.#contentTypes]) column.length = length;
+      throw error;
+    }
+  }
+
+  /** Keys and values are views of their batch, not copies. */
+  entries(): Entry[] {
+    const entries: Entry[] = [];
+    const places = this.#places;
+    for (const { bytes, end } of this.#batches) {
+      // Asking for these would cost as much as making a view.
+      const { buffer, byteOffset } = bytes;
+      const view = (word: number) =>
+        places[word + 1] < 0 ? null : Buffer.from(buffer, byteOffset + places[word], places[word + 1]);
+      for (let at = entries.length; at < end; at++) {
+        const [key, value] = [view(PLACE_WORDS * at), view(PLACE_WORDS * at + 2)];
+        const [offset, timestampMs] = [this.offsets[at], this.#timesMs[at]];
+        entries.push({ key, value, contentType: this.#contentTypes[at], offset, timestampMs });
+      }
+    }
+    return entries;
+  }
+
+  uniform(pool?: BufferPool): Uniform | undefined {
+    if (!this.#isUniform || this.length === 0) return undefined;
+    const bytes = this.#batches.reduce((sum, batch) => sum + batch.bytes.length, 0);
+    return {
+      contentType: this.#contentTypes[0],
+      offsets: this.offsets,
+      bytes,
+      values: () => this.#values(bytes, pool),
+    };
+  }
+
+  /** Each batch is copied whole, and then closed up, which needs no view of any one value. */
+  #values(room: number, pool?: BufferPool): ByteColumn {
+    const [out, ends, places] = [allocate(room, pool), new Uint32Array(this.length), this.#places];
+    let [at, size] = [0, 0];
+    for (const { bytes, end } of this.#batches) {
+      const base = size;
+      out.set(bytes, base);
+      for (; at < end; at++) {
+        const start = base + places[PLACE_WORDS * at + 2];
+        const length = Math.max(0, places[PLACE_WORDS * at + 3]);
+        out.copyWithin(size, start, start + length);
+        ends[at] = size += length;
+      }
+    }
+    return new ByteColumn(out.subarray(0, size), ends);
+  }
+
+  #addRecords(cursor: RecordCursor, head: BatchHead, from: number, most: number): number | undefined {
+    const { count, baseOffset, baseTimestampMs, appendedMs } = head;
+    for (let left = count; left > 0; left--) {
+      const word = PLACE_WORDS * this.length;
+      if (word === this.#places.length) this.#grow();
+      cursor.next(this.#places, word);
+      const offset = baseOffset + cursor.offsetDelta;
+      if (this.length === most) return offset;
+      if (offset < from) continue;
+      this.offsets.push(offset);
+      this.#timesMs.push(appendedMs ?? baseTimestampMs + cursor.timestampDelta);
+      this.#contentTypes.push(cursor.contentType);
+      if (cursor.contentType !== this.#contentTypes[0]) this.#isUniform = false;
+    }
+    return undefined;
+  }
+
+  #grow(): void {
+    const places = this.#places;
+    this.#places = new Int32Array(4 * places.length);
+    this.#places.set(places);
+  }
+}
+
+/** Reads the records of one batch in turn. */
+class RecordCursor {
+  timestampDelta = 0;
+  offsetDelta = 0;
+  contentType: string | undefined;
   #at = 0;
   /** Neighbours nearly always have the same content type, and comparing is cheaper than decoding. */
   #lastType: { bytes: Buffer; text: string } | undefined;
 
-  constructor(bytes: Buffer) {
-    this.#bytes = bytes;
-    this.#memory = bytes.buffer;
-    this.#memoryOffset = bytes.byteOffset;
-  }
+  constructor(private readonly bytes: Buffer) {}
 
-  /** @param appendedMs The broker's time, on a topic that keeps that in place of the producer's. */
-  next(baseOffset: number, baseTimestampMs: number, appendedMs: number | undefined): Entry {
+  /** Notes where its key and its value lie in `places`, from `word` on. */
+  next(places: Int32Array, word: number): void {
     const length = this.#varint();
     const end = this.#at + length;
     this.#at++; // attributes
-    const createdMs = baseTimestampMs + this.#varint();
-    const offset = baseOffset + this.#varint();
-    const key = this.#view();
-    const value = this.#view();
-
-    let contentType: string | undefined;
-    for (let headers = this.#varint(); headers > 0; headers--) {
-      const isType = this.#skipAndMatch(CONTENT_TYPE);
-      if (isType) contentType = this.#contentType();
-      else this.#skip();
+    this.timestampDelta = this.#varint();
+    this.offsetDelta = this.#varint();
+    for (let place = word; place < word + PLACE_WORDS; place += 2) {
+      const size = this.#skip();
+      places[place] = this.#at - Math.max(0, size);
+      places[place + 1] = Math.max(-1, size);
     }
 
+    this.contentType = undefined;
+    for (let headers = this.#varint(); headers > 0; headers--) {
+      if (this.#skipAndMatch(CONTENT_TYPE)) this.contentType = this.#contentType();
+      else this.#skip();
+    }
     if (this.#at !== end) throw new RangeError('a record does not have the length that it states');
-    return { key, value, contentType, offset, timestampMs: appendedMs ?? createdMs };
   }
 
   #contentType(): string | undefined {
     const start = this.#at;
     if (this.#lastType && this.#skipAndMatch(this.#lastType.bytes)) return this.#lastType.text;
     this.#at = start;
-    const bytes = this.#view();
-    this.#lastType = bytes ? { bytes, text: bytes.toString() } : undefined;
-    return this.#lastType?.text;
-  }
-
-  #view(): Buffer | null {
     const length = this.#skip();
-    return length < 0 ? null : Buffer.from(this.#memory, this.#memoryOffset + this.#at - length, length);
+    const bytes = length < 0 ? undefined : this.bytes.subarray(this.#at - length, this.#at);
+    this.#lastType = bytes && { bytes, text: bytes.toString() };
+    return this.#lastType?.text;
   }
 
   #skipAndMatch(expected: Buffer): boolean {
     const length = this.#skip();
     if (length !== expected.length) return false;
     const start = this.#at - length;
-    for (let index = 0; index < length; index++) if (this.#bytes[start + index] !== expected[index]) return false;
+    for (let index = 0; index < length; index++) if (this.bytes[start + index] !== expected[index]) return false;
     return true;
   }
 
@@ -64,13 +169,13 @@ export class RecordCursor {
   #skip(): number {
     const length = this.#varint();
     if (length > 0) this.#at += length;
-    if (this.#at > this.#bytes.length) throw new RangeError('a record runs past the end of its batch');
+    if (this.#at > this.bytes.length) throw new RangeError('a record runs past the end of its batch');
     return length;
   }
 
   /** Zigzag, with 32-bit arithmetic for the first four bytes, which is all that most have. */
   #varint(): number {
-    const bytes = this.#bytes;
+    const { bytes } = this;
     let value = 0;
     for (let shift = 0; shift < 70 && this.#at < bytes.length; shift += 7) {
       const byte = bytes[this.#at++];
