@@ -4,7 +4,7 @@ import { Numbered } from '../protocol/messages.ts';
 import type { At, Entry, Log, Page } from '../storage/log/log.ts';
 import { nameOf } from '../storage/log/rules.ts';
 import type { Home } from './job-log.ts';
-import { isAtEnd, SETTLING_WAIT_MS, seek } from './reading.ts';
+import { isAtEnd, SETTLING_WAIT_MS, seek, SKIMMED_PAGE_BYTES } from './reading.ts';
 
 /** Up to this many messages ahead, reading on is quicker than bisecting. */
 const NEAR_MESSAGES = 32;
@@ -104,7 +104,8 @@ export class JournalReader<T extends Numbered> {
   /** Retention can take the gap that the reader stands in. If it took a message too, the numbers will show it. */
   async #read(): Promise<Page> {
     try {
-      return await this.#log.read(this.at, this.#offset, { waitMs: SETTLING_WAIT_MS });
+      const maxBytes = this.isSkimming ? SKIMMED_PAGE_BYTES : undefined;
+      return await this.#log.read(this.at, this.#offset, { waitMs: SETTLING_WAIT_MS, maxBytes });
     } catch (error) {
       const start = hasCode(error, 'TRUNCATED') ? (await this.#log.bounds(this.at)).start : 0;
       if (start <= this.#offset) throw error;

@@ -8,6 +8,8 @@ import { truncated } from '../storage/log/rules.ts';
 export const IDLE_WAIT_MS = 5000;
 /** How long it takes a transaction that has just been committed to become readable, generously. */
 export const SETTLING_WAIT_MS = 500;
+/** A page's last batch is cut short and read again, so one who gives each page back reads large ones. */
+export const SKIMMED_PAGE_BYTES = 4 << 20;
 
 /** Every page from an offset on, empty ones too, until `signal` aborts. The first comes without waiting. */
 export async function* followPages(
@@ -49,7 +51,7 @@ export async function* readRange(log: Log, at: At, { from, to, patient, skimming
   const held = from === undefined ? await log.bounds(at) : { start: from, end: to ?? (await log.end(at)) };
   if (to === undefined && held.start > held.end) throw truncated(at, held.start, await log.bounds(at));
   for (let offset = held.start, end = to ?? held.end, waitMs = 0; offset < end; ) {
-    const page = await log.read(at, offset, { waitMs });
+    const page = await log.read(at, offset, { waitMs, ...(skimming && { maxBytes: SKIMMED_PAGE_BYTES }) });
     for (const entry of page.entries) if (entry.offset < end) yield entry;
     if (skimming) page.release?.();
     if (page.next >= page.end && page.next < end) end = Math.min(end, await log.end(at));
