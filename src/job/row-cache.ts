@@ -1,3 +1,4 @@
+import { BlockPace } from './block-pace.ts';
 import { count, EMPTY, merge, type Observable, Subject, takeUntil, takeWhile, timeout } from 'rxjs';
 import { type BufferPool, recycle } from '../base/buffers.ts';
 import { MAX_STRETCH_BYTES } from '../base/limits.ts';
@@ -50,34 +51,45 @@ export class RowCache {
   readonly #stretches: Scanned[] = [];
   #runs: Rows[] = [];
   #bytes = 0;
-  #firstNeeded = 0;
+  /** The row after the last that has been scanned, whether or not it was kept. */
+  #end = 0;
+  readonly #pace: BlockPace;
   /** `dump` has moved on, whether or not through rows that are here. */
   readonly #moved = new Subject<void>();
 
-  constructor(private readonly room: CacheRoom) {
+  constructor(
+    private readonly room: CacheRoom,
+    blockRows: number,
+  ) {
+    this.#pace = new BlockPace(blockRows);
     room.caches.add(this);
   }
 
   /** How much to read at once. */
   get pageBytes(): number {
     const { shareBytes } = this.room;
-    const bytes = this.hasRoom ? shareBytes - this.#bytes : CRAMPED_SHARE * shareBytes;
+    const bytes = this.#hasRoom ? shareBytes - this.#bytes : CRAMPED_SHARE * shareBytes;
     return Math.min(Math.max(Math.ceil(bytes), MIN_PAGE_BYTES), MAX_STRETCH_BYTES);
   }
 
-  get hasRoom(): boolean {
+  /** Whether waiting can make room. With too few rows scanned for another block, only reading on can. */
+  get isWorthWaiting(): boolean {
+    return !this.#hasRoom && this.#end >= this.#pace.enough;
+  }
+
+  get #hasRoom(): boolean {
     return this.#bytes < READING_SHARE * this.room.shareBytes;
   }
 
   /**
-   * Resolves once there is room, or when `dump` has not moved for `patienceMs`.
+   * Resolves once it is no longer worth waiting, or when `dump` has not moved for `patienceMs`.
    * @param stirs While this emits, work is under way that may yet move it, and the patience lasts a few times as long.
    */
   awaitRoom(patienceMs: number, stirs: Observable<unknown>, signal: AbortSignal): Promise<void> {
     const unlessSilent = (eachMs: number) => timeout({ each: eachMs, with: () => EMPTY });
     const roomy = this.#moved.pipe(
       unlessSilent(MOST_PATIENCE * patienceMs),
-      takeWhile(() => !this.hasRoom),
+      takeWhile(() => this.isWorthWaiting),
       takeUntil(merge(this.#moved, stirs).pipe(unlessSilent(patienceMs), count())),
     );
     return completion(roomy, signal);
@@ -85,29 +97,32 @@ export class RowCache {
 
   /** Takes the stretch over. With no room, it is let go at once: those before it are needed sooner. */
   keep(stretch: Scanned): void {
+    const last = stretch.runs.at(-1);
+    if (last) this.#end = endOf(last);
     const isFull = this.#bytes >= this.room.shareBytes;
-    if (stretch.runs.length === 0 || isFull || !this.room.caches.has(this)) return stretch.release();
+    if (!last || isFull || !this.room.caches.has(this)) return stretch.release();
     this.#stretches.push(stretch);
     this.#runs = this.#runs.concat(stretch.runs);
     this.#bytes += stretch.bytes;
   }
 
-  /** The rows around one. They are good until the next `forgetBelow` or `shrink`. */
+  /** The rows around one. They are good until the next `passBlock` or `shrink`. */
   around(row: number): Rows | undefined {
     return rowsWith(this.#runs, row);
   }
 
-  forgetBelow(row: number): void {
-    this.#firstNeeded = row;
-    while (this.#stretches[0]?.runs.every((rows) => endOf(rows) <= row)) this.#replaceFirst([]);
+  /** Lets go of what no later block is likely to need, given the lowest and the highest row of one that has been built. */
+  passBlock(lowest: number, highest: number): void {
+    this.#pace.observe(lowest, highest);
+    while (this.#stretches[0]?.runs.every((rows) => endOf(rows) <= this.#pace.firstNeeded)) this.#replaceFirst([]);
     this.#moved.next();
   }
 
   /** For when `dump` has to wait. The last rows of a stretch, which await their block, stop holding all of its memory. */
   shrink(): void {
     const first = this.#stretches.at(0);
-    if (this.hasRoom || !first || first.runs[0].firstRow >= this.#firstNeeded) return;
-    this.#replaceFirst([copyFrom(this.#firstNeeded, first.runs, this.room.buffers)]);
+    if (this.#hasRoom || !first || first.runs[0].firstRow >= this.#pace.firstNeeded) return;
+    this.#replaceFirst([copyFrom(this.#pace.firstNeeded, first.runs, this.room.buffers)]);
     this.#moved.next();
   }
 

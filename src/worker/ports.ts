@@ -52,7 +52,7 @@ export class Ports {
     readonly logger: Logger,
   ) {
     this.staged = new BehaviorSubject(partition.checkpoint.dump.blocks);
-    this.#cache = new RowCache(memory.rows);
+    this.#cache = new RowCache(memory.rows, job.settings.blocks.size);
     this.partners = job.links.map((link) => new PartnerPorts(this, link));
   }
 

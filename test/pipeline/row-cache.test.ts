@@ -29,15 +29,15 @@ function recordAt(cache, row) {
 }
 
 test('the rows that still await their block do not keep a whole stretch in memory', () => {
-  const cache = new RowCache(new CacheRoom(5 * MB, new BufferPool(MB)));
+  const cache = new RowCache(new CacheRoom(5 * MB, new BufferPool(MB)), 100);
   const stretch = stretchFrom(0);
   expect(cache.pageBytes).toBe(5 * MB);
   cache.keep(stretch);
-  cache.forgetBelow(900);
-  expect([cache.hasRoom, stretch.release.mock.calls.length]).toEqual([false, 0]);
+  cache.passBlock(900, 950);
+  expect([cache.isWorthWaiting, stretch.release.mock.calls.length]).toEqual([true, 0]);
 
   cache.shrink();
-  expect([cache.hasRoom, stretch.release.mock.calls.length]).toEqual([true, 1]);
+  expect([cache.isWorthWaiting, stretch.release.mock.calls.length]).toEqual([false, 1]);
   expect(cache.pageBytes).toBe(5 * MB - 1100 * 2032);
   cache.keep(stretchFrom(2000));
   expect([899, 900, 1999, 2000].map((row) => recordAt(cache, row))).toEqual([
@@ -49,10 +49,29 @@ test('the rows that still await their block do not keep a whole stretch in memor
 });
 
 test('a stretch that finds the cache full is let go, and those before it stay', () => {
-  const cache = new RowCache(new CacheRoom(4 * MB, new BufferPool(MB)));
+  const cache = new RowCache(new CacheRoom(4 * MB, new BufferPool(MB)), 100);
   const [first, second] = [stretchFrom(0), stretchFrom(2000)];
   cache.keep(first);
   cache.keep(second);
   expect([recordAt(cache, 0), recordAt(cache, 2000)]).toEqual([['0', 0n, '0'], undefined]);
   expect([first, second].map(({ release }) => release.mock.calls.length)).toEqual([0, 1]);
+});
+
+test('it keeps as much before the last block as the blocks have overlapped, and no more', () => {
+  const firstKeptAfter = (overlap) => {
+    const cache = new RowCache(new CacheRoom(MB, new BufferPool(MB)), 100);
+    cache.keep(stretchFrom(0));
+    cache.passBlock(0, 10);
+    cache.passBlock(10, 500);
+    cache.passBlock(500 - overlap, 1900);
+    cache.shrink();
+    return cache.around(1999).firstRow;
+  };
+  expect([50, 300].map(firstKeptAfter)).toEqual([1900 - 100 - 256, 1900 - 600 - 256]);
+});
+
+test('a scan does not wait for a cache that is too small for a block', () => {
+  const cache = new RowCache(new CacheRoom(MB, new BufferPool(MB)), 4096);
+  cache.keep(stretchFrom(0));
+  expect(cache.isWorthWaiting).toBe(false);
 });

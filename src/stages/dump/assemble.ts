@@ -65,7 +65,7 @@ export async function* assemble(
       if (revision > earlier)
         dumped = { ...dumped, revisions: [...(dumped.revisions ?? []), [decision.block.index, revision]] };
       const { joined } = decision[role];
-      if (!decision.reconciled && joined.length > 0) cache?.forgetBelow(lowestOf(joined));
+      if (!decision.reconciled && joined.length > 0) cache?.passBlock(lowestOf(joined), highestOf(joined));
       if (!hasMore) cache?.shrink();
 
       const { index, startTime, endTime } = decision.block;

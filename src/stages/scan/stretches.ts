@@ -83,9 +83,9 @@ function pacer(
 ): (patienceMs: number) => Promise<void> {
   let [freePages, nextFreePages] = [0, 1];
   return async (patienceMs) => {
-    if (cache.hasRoom || freePages-- > 0) return;
+    if (!cache.isWorthWaiting || freePages-- > 0) return;
     await cache.awaitRoom(patienceMs, stirs, signal);
-    [freePages, nextFreePages] = cache.hasRoom ? [0, 1] : [nextFreePages - 1, 8 * nextFreePages];
+    [freePages, nextFreePages] = cache.isWorthWaiting ? [nextFreePages - 1, 8 * nextFreePages] : [0, 1];
   };
 }
 
