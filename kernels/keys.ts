@@ -28,6 +28,7 @@ class Rule {
   nameSize: i32;
   listTag: i32;
   flags: i32;
+  seen: i32;
 }
 
 /** The keys of the record in hand. Its id is written from `idStart` on. */
@@ -112,6 +113,7 @@ function takeExample(start: i32, end: i32, rules: i32, slots: i32, slotCount: i3
     const found = load<i32>(slotFor(name, nameEnd - name, rules, slots, slotCount));
     if (found === NOT_PLAIN) return false;
     const rule = changetype<Rule>(found);
+    rule.seen++;
     const list = enterLast(enterLast(nameEnd, FIELD_2, at), rule.listTag, at);
     if (list === NOT_PLAIN || !takeList(list, at, rule)) return false;
   }
@@ -121,8 +123,8 @@ function takeExample(start: i32, end: i32, rules: i32, slots: i32, slotCount: i3
 function takeList(start: i32, end: i32, rule: Rule): bool {
   const flags = rule.flags;
   const isKey = (flags & (IS_ID | IS_TIME)) !== 0;
-  if (start === end) return !isKey;
   const isOne = isKey || !(flags & IS_LIST);
+  if (start === end) return !isOne;
   if (rule.listTag === FIELD_1) return takeStrings(start, end, flags, isOne);
   const values = enterLast(start, FIELD_1, end);
   if (values === NOT_PLAIN || values === end) return false;

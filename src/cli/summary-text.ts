@@ -24,10 +24,15 @@ export function summaryLines(summary: Summary): string[] {
     '',
     ...table([['', 'read', 'joined', 'unmatched', 'duplicates', 'rejected', 'pending', 'join rate'], ...rows]),
     ...parties.flatMap(([party, { statsBy }]) => breakdownLines(party, statsBy)),
-    ...(summary.evaluations === undefined
-      ? []
-      : ['', `${parties.length > 2 ? 'Each' : 'The'} leader evaluated ${counted(summary.evaluations, 'blinded id')}.`]),
+    ...(summary.evaluations === undefined ? [] : ['', evaluationsLine(summary.evaluations, parties.length)]),
   ];
+}
+
+/** One party's summary does not say how many leaders there are. */
+function evaluationsLine(evaluations: number, parties: number): string {
+  const ids = counted(evaluations, 'blinded id');
+  if (parties === 1) return `${ids} of the follower ${evaluations === 1 ? 'was' : 'were'} evaluated.`;
+  return `${parties > 2 ? 'Each' : 'The'} leader evaluated ${ids}.`;
 }
 
 function byKeyLines({ pairsByKey }: KeyCounts): string[] {

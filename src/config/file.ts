@@ -4,6 +4,7 @@ import { isMap, LineCounter, parseDocument } from 'yaml';
 import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
 import { refuseUrl } from '../base/paths.ts';
 import { ROLES } from '../base/roles.ts';
+import { sectionsOf } from './leaders.ts';
 import { checkPipeline, type Pipeline } from './pipeline.ts';
 
 // A variable's braces mean something to YAML, as in `[${BROKER}]`, so private-use characters stand in for them while
@@ -44,7 +45,11 @@ export async function loadPipeline(path: string): Promise<Pipeline> {
     if (error instanceof BlockjoinError) throw error;
     refuse('it is not valid YAML (an alias cannot be resolved; quote a value that starts with *)');
   }
-  return checkPipeline(spec, dirname(path), path);
+  const pipeline = checkPipeline(spec, dirname(path), path);
+  const settings = pipeline.settings();
+  // No other program can write to the embedded log.
+  const reading = 'directory' in settings.home && sectionsOf(settings).find(({ party }) => party.sourceTopic);
+  return reading ? refuse(`${reading.key}.sourceTopic names a Kafka topic, which needs kafka.brokers`) : pipeline;
 }
 
 async function readText(path: string): Promise<string> {

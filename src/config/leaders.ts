@@ -3,11 +3,11 @@ import { MAX_PARTIES } from '../base/limits.ts';
 import type { CheckedSpec, PartySettings, WrittenSpec } from './spec.ts';
 
 /** Every section of a pipeline, with its key, by the name of its party. The follower's comes last. */
-export function sectionsOf<Spec extends Pick<CheckedSpec, 'leader' | 'leaders' | 'follower'>>({
+export function sectionsOf({
   leader,
   leaders = {},
   follower,
-}: Spec): { name: string; key: string; party: PartySettings }[] {
+}: Pick<CheckedSpec, 'leader' | 'leaders' | 'follower'>): { name: string; key: string; party: PartySettings }[] {
   return [
     ...(leader ? [{ name: 'leader', key: 'leader', party: leader }] : []),
     ...Object.entries(leaders).map(([name, party]) => ({ name, key: `leaders.${name}`, party })),

@@ -37,8 +37,8 @@ export interface JobOptions {
 /** Everything outside the process that a party touches. */
 export interface Surroundings {
   readonly log: Log;
-  /** The log of each leader's exchange, by its name, or one for all. */
-  readonly exchange: ReadonlyMap<PartyName, Log> | Log;
+  /** The log of each leader's exchange, by its name. Default: `log`. */
+  readonly exchange: ReadonlyMap<PartyName, Log>;
   readonly store: Store;
   /** Default: a pool of threads. */
   readonly cipher?: Cipher;
@@ -66,10 +66,9 @@ export class Job extends JobLog {
       job: this.id.job,
       ...labelOf(name),
     });
-    this.links = leadersOf(this.settings, name).map((leader) => {
-      const own = 'address' in exchange ? exchange : (exchange.get(leader) ?? log);
-      return new ExchangeLink(own, this, leader, this.logger);
-    });
+    this.links = leadersOf(this.settings, name).map(
+      (leader) => new ExchangeLink(exchange.get(leader) ?? log, this, leader, this.logger),
+    );
     for (const { parts } of this.#logs) if (parts) parts.mayUse = (topic) => this.#mayUseParts(topic);
   }
 

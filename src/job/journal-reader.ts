@@ -4,7 +4,7 @@ import { Numbered } from '../protocol/messages.ts';
 import type { At, Entry, Log, Page } from '../storage/log/log.ts';
 import { nameOf } from '../storage/log/rules.ts';
 import type { Home } from './job-log.ts';
-import { isAtEnd, SETTLING_WAIT_MS, seek, SKIMMED_PAGE_BYTES } from './reading.ts';
+import { isAtEnd, SETTLING_WAIT_MS, SKIMMED_PAGE_BYTES, seek } from './reading.ts';
 
 /** Up to this many messages ahead, reading on is quicker than bisecting. */
 const NEAR_MESSAGES = 32;

@@ -1,8 +1,8 @@
-import { BlockPace } from './block-pace.ts';
 import { count, EMPTY, merge, type Observable, Subject, takeUntil, takeWhile, timeout } from 'rxjs';
 import { type BufferPool, recycle } from '../base/buffers.ts';
 import { MAX_STRETCH_BYTES } from '../base/limits.ts';
 import { completion } from '../operators/completion.ts';
+import { BlockPace } from './block-pace.ts';
 import { type Rows, rowsWith } from './row-reader.ts';
 
 const MOST_PATIENCE = 5;

@@ -87,6 +87,7 @@ test.each([
     `${BOTH}kafka: { brokers: a:1, sasl: { mechanism: gssapi, username: u, password: hunter2 } }`,
     /must be one of plain/,
   ],
+  ['name: ads\nleader: { sourceTopic: orders }\nfollower:', /leader.sourceTopic .* needs kafka.brokers/],
   [`${BOTH}partitions: 0`, /partitions must be a whole number from 1/],
   [`${BOTH}partitions: 1.5`, /partitions must be a whole number/],
   [`${BOTH}blocks: { interval: 10 }`, /blocks.interval must be a duration with its unit/],

@@ -6,9 +6,10 @@ import { admit } from '../../src/records/admit.ts';
 import { printIds, printNumbers } from '../../src/records/kernels/lists.ts';
 import { PlainKeys } from '../../src/records/kernels/plain-keys.ts';
 import { rowEncoder } from '../../src/records/output/row-encoder.ts';
+import { FamiliarExamples } from '../../src/records/schema/familiar-examples.ts';
 import { EDITION } from '../../src/records/schema/schema.ts';
 import { fromCache } from '../../src/stages/dump/from-cache.ts';
-import { example, messages, SEEDED } from '../support/records.ts';
+import { example, messages, SEEDED, surveyOf } from '../support/records.ts';
 
 /* A kernel takes only what is plain, and must give what the general code gives. Each test also sees that it took some. */
 
@@ -184,6 +185,33 @@ describe.each([
     );
     expect(plain).toBeGreaterThan(300);
   });
+});
+
+test('a survey of tf.Examples comes to the same with the kernel as without', () => {
+  let familiar = 0;
+  const outcomeOf = (stretches) => {
+    try {
+      const survey = surveyOf(stretches, { time: 't' });
+      return { schema: survey.schema(), warnings: survey.warnings() };
+    } catch (error) {
+      return error.message;
+    }
+  };
+  fc.assert(
+    fc.property(examples, ({ given, records }) => {
+      const single = Array.from(records.payloads, (payload) => messages('tfexample', [payload]));
+      const stretches = [messages('tfexample', [example({ [given.id]: 'first', t: 5n })]), ...single, ...single];
+      const add = vi.spyOn(FamiliarExamples.prototype, 'add');
+      const quick = outcomeOf(stretches);
+      familiar += add.mock.results.filter(({ value }) => value).length;
+      add.mockReturnValue(undefined);
+      const general = outcomeOf(stretches);
+      add.mockRestore();
+      expect(quick).toEqual(general);
+    }),
+    SEEDED,
+  );
+  expect(familiar).toBeGreaterThan(300);
 });
 
 test('more records than a kernel takes at once, with one too large for it among them, keep their order', () => {

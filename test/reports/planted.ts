@@ -216,7 +216,9 @@ export function explained({ records, spec = {}, isWritten = false }: any) {
       ...spec,
     });
     const log = new MemoryLog();
-    const sides = ROLES.map((role) => new Job(pipeline, { role }, { log, exchange: log, store: new MemoryStore() }));
+    const sides = ROLES.map(
+      (role) => new Job(pipeline, { role }, { log, exchange: new Map(), store: new MemoryStore() }),
+    );
     for (const side of sides) {
       const rows = records[side.role].map((row) => (isWritten ? { ...row, event_time: written(row.event_time) } : row));
       await produceRows(await Producer.open(side), rows);

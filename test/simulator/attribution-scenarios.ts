@@ -1,12 +1,8 @@
 import assert from 'node:assert/strict';
 import { byRole, ROLES } from '../../src/base/roles.ts';
 import { EXPRESSIONS, eventsOf, naiveJoin } from '../attribution/naive.ts';
-import { idOf, range, recordOf, shuffled } from '../support/samples.ts';
+import { idOf, picker, range, recordOf, shuffled } from '../support/samples.ts';
 
-const picker =
-  (random) =>
-  (...choices) =>
-    choices[Math.floor(random() * choices.length)];
 const COLUMNS = { event_time: 'int64', user: 'string', click: 'string', item: 'int64', price: 'int64', note: 'string' };
 const notesOf = (rows) => rows.map(({ note }) => note);
 

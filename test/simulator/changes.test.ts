@@ -10,7 +10,7 @@ import { Job } from '../../src/job/job.ts';
 import { verify } from '../../src/reports/verify/verify.ts';
 import { partitionOf } from '../../src/storage/log/partitioner.ts';
 import { collect } from '../support/pipelines.ts';
-import { range, recordOf, shuffled } from '../support/samples.ts';
+import { picker, range, recordOf, shuffled } from '../support/samples.ts';
 import { testSeeds } from './seeds.ts';
 
 const INPUT = { topic: 'input', partition: 0 };
@@ -21,7 +21,7 @@ const messageOf = (record) => ({ key: null, value: Buffer.from(JSON.stringify(re
  * replays its rejects, now and then with the cause mended, and at the end for certain.
  */
 function changesScenario(random) {
-  const pick = (...choices) => choices[Math.floor(random() * choices.length)];
+  const pick = picker(random);
   const count = 10 + Math.floor(random() * 60);
   const policies = byRole(() => pick('add', 'add', 'drop', 'reject', 'reject'));
   const records = byRole((role) => {
@@ -59,9 +59,14 @@ function changesScenario(random) {
       const replayWith = (pipeline) =>
         supervise(async (job, signal) =>
           replay(
-            await Producer.open(pipeline ? new Job(pipeline, { role }, { ...job, exchange: job.links[0].log }) : job, {
-              signal,
-            }),
+            await Producer.open(
+              pipeline
+                ? new Job(pipeline, { role }, { ...job, exchange: new Map([['leader', job.links[0].log]]) })
+                : job,
+              {
+                signal,
+              },
+            ),
           ),
         );
       for (let from = 0; from < count; ) {

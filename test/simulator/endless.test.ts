@@ -1,15 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'vitest';
 import { byRole, ROLES } from '../../src/base/roles.ts';
-import { idOf, range, recordOf, shuffled } from '../support/samples.ts';
+import { idOf, picker, range, recordOf, shuffled } from '../support/samples.ts';
 import { keysScenario } from './keys-scenario.ts';
 import { testSeeds } from './seeds.ts';
 import { simulate } from './world.ts';
-
-const picker =
-  (random) =>
-  (...choices) =>
-    choices[Math.floor(random() * choices.length)];
 
 /** One party is down for many horizons, with all its input waiting. Then both are quiet, and every record gets its verdict. */
 function quietScenario(random) {

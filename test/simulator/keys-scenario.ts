@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { byRole, ROLES } from '../../src/base/roles.ts';
-import { range } from '../support/samples.ts';
+import { picker, range } from '../support/samples.ts';
 
 /** One join for each key, on the records that the earlier ones have left unmatched. */
 function waterfall(records, keys, duplicates) {
@@ -23,7 +23,7 @@ function waterfall(records, keys, duplicates) {
 
 /** A join on several keys, with missing ones, shared phones and repeated addresses, held against a naive waterfall. */
 export function keysScenario(random, mostRecords = 60) {
-  const pick = (...choices) => choices[Math.floor(random() * choices.length)];
+  const pick = picker(random);
   const below = (limit) => Math.floor(random() * limit);
   const mode = pick('at the end', 'often', 'often', 'at the horizon');
   const keys = mode === 'at the horizon' ? ['email', 'phone'] : pick(['email', 'phone'], ['email', 'phone', 'card']);

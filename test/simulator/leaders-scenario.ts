@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { readRange } from '../../src/job/reading.ts';
 import { Decision, Status } from '../../src/protocol/messages.ts';
-import { idOf, range, recordOf, shuffled } from '../support/samples.ts';
+import { idOf, picker, range, recordOf, shuffled } from '../support/samples.ts';
 
 export const LEADER_NAMES = ['bank', 'leader', 'telecom'];
 
 /** One to three leaders and the follower, each with its own disorder and clock, held against a naive intersection. */
 export function leadersScenario(random, mostExamples = 70) {
-  const pick = (...choices) => choices[Math.floor(random() * choices.length)];
+  const pick = picker(random);
   const leaders = LEADER_NAMES.slice(0, pick(1, 2, 2, 2, 3, 3));
   const parties = [...leaders, 'follower'];
   const byParty = (make) => Object.fromEntries(parties.map((party) => [party, make(party)]));

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { byRole, ROLES } from '../../src/base/roles.ts';
-import { idOf, range, recordOf, shuffled } from '../support/samples.ts';
+import { idOf, picker, range, recordOf, shuffled } from '../support/samples.ts';
 
 /** A join on ids, with disorder, repeats and bad records, held against the intersection of two sets. */
 export function windowScenario(random, mostExamples = 90) {
-  const pick = (...choices) => choices[Math.floor(random() * choices.length)];
+  const pick = picker(random);
   const examples = range(0, Math.floor(random() * mostExamples));
   const numbers = byRole((role) => {
     const share = pick(0.3, 0.8, 1);

@@ -40,3 +40,8 @@ export function csvOf(role, numbers) {
 export function uniqueName() {
   return `t${randomUUID().slice(0, 8)}`;
 }
+
+/** Makes a function that draws one of its arguments. */
+export function picker(random) {
+  return (...choices) => choices[Math.floor(random() * choices.length)];
+}

@@ -21,10 +21,12 @@ const TYPICAL_ID_BYTES = 16;
 export interface FoundKeys extends Keys {
   /** The records of which nothing is known, in order. */
   readonly others: readonly number[];
+  /** For `tf.Example`s, where there are no others: how many features each column has had. */
+  readonly features: Float64Array;
 }
 
 /** Lays out what the kernel needs for a layout, and gives the function that runs it on some records. */
-type Plan = (kernel: Kernel) => (records: number, count: number, keys: number) => void;
+type Plan = (kernel: Kernel) => (records: number, count: number, keys: number, features: Float64Array) => void;
 
 /**
  * Admits the plain records of a batch without looking at each in JavaScript: those of CSV and `tf.Example` that have
@@ -54,6 +56,7 @@ export class PlainKeys {
     if (!plan) return undefined;
     const ids = new ByteWriter(TYPICAL_ID_BYTES * payloads.length);
     const [ends, times] = [new Uint32Array(payloads.length), new BigInt64Array(payloads.length)];
+    const features = new Float64Array(this.#columns.length);
 
     for (let from = 0, to = 0; from < payloads.length; from = to) {
       const limit = payloads.start(from) + WINDOW_BYTES;
@@ -66,7 +69,12 @@ export class PlainKeys {
       const run = plan(kernel);
       // An integer's digits take less than three times the bytes of its varint.
       const [idsAt, endsAt, timesAt] = [3 * WINDOW_BYTES, 4 * count, 8 * count].map((size) => kernel.reserve(size));
-      run(kernel.putColumn([payloads.slice(from, to)]), count, kernel.put(Int32Array.of(idsAt, endsAt, timesAt)));
+      run(
+        kernel.putColumn([payloads.slice(from, to)]),
+        count,
+        kernel.put(Int32Array.of(idsAt, endsAt, timesAt)),
+        features,
+      );
       asBuffer(times).set(kernel.view(timesAt, timesAt + 8 * count), 8 * from);
       asBuffer(ends).set(kernel.view(endsAt, endsAt + 4 * count), 4 * from);
       const before = ids.length;
@@ -74,7 +82,7 @@ export class PlainKeys {
       shift(ends.subarray(from, to), before);
     }
     const column = new ByteColumn(ids.view(), ends);
-    return { ids: column, times, others: this.#unusableIn(column) };
+    return { ids: column, times, features, others: this.#unusableIn(column) };
   }
 
   #unusableIn({ bytes, ends }: ByteColumn): number[] {
@@ -112,13 +120,19 @@ export class PlainKeys {
       name.length,
       tagOf(listKindOf(valueType)),
       (isList ? IS_LIST : 0) | (valueType === 'string' ? IS_TEXT : 0) | this.#keyFlagsOf(column),
+      0,
     ]);
     const table = Buffer.concat([asBuffer(Int32Array.from(words)), ...usual.map(({ name }) => name)]);
     const slotCount = 2 ** Math.ceil(Math.log2(2 * usual.length + 1));
     return (kernel) => {
       const [rules, slots] = [kernel.put(table), kernel.reserve(4 * slotCount)];
       kernel.run.indexRules(rules, usual.length, slots, slotCount);
-      return (records, count, keys) => kernel.run.exampleKeys(rules, slots, slotCount, records, count, keys);
+      return (records, count, keys, features) => {
+        kernel.run.exampleKeys(rules, slots, slotCount, records, count, keys);
+        usual.forEach(
+          ({ column }, at) => (features[column] += kernel.words[((rules + RULE_BYTES * (at + 1)) >> 2) - 1]),
+        );
+      };
     };
   }
 

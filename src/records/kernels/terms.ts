@@ -15,8 +15,11 @@ export const AS_INTEGER = 3;
 /** Only the general code knows how. */
 export const AS_OTHER = 4;
 
-/** A column's rule for `tf.Example`s is four integers: where its name is, the name's size, its list's tag, and flags. */
-export const RULE_BYTES = 16;
+/**
+ * A column's rule for `tf.Example`s is five integers: where its name is, the name's size, its list's tag, flags, and how
+ * often the kernel has met it.
+ */
+export const RULE_BYTES = 20;
 export const IS_LIST = 1;
 export const IS_TEXT = 2;
 export const IS_ID = 4;

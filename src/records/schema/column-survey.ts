@@ -75,6 +75,14 @@ export class ColumnSurvey {
     return EMPTY | shapes;
   }
 
+  /** Counts features of the commonest kind, which are lists only if some have been. */
+  addUsualFeatures(count: number): void {
+    const type = this.#valueType();
+    if (type === 'bytes') this.#bytesLists += count;
+    else if (type === 'float32') this.#floatLists += count;
+    else this.#int64Lists += count;
+  }
+
   /** Whether the values came as features of `tf.Example`, whose types are given and not guessed. */
   get isFeature(): boolean {
     return this.#floatLists + this.#int64Lists + this.#bytesLists > 0;

@@ -11,6 +11,7 @@ import { bytesOf } from '../text.ts';
 import { TimeSurvey } from '../time/survey.ts';
 import { rawTimeIn } from '../time/times.ts';
 import { ColumnSurvey } from './column-survey.ts';
+import { FamiliarExamples } from './familiar-examples.ts';
 import { IdSurvey } from './id-survey.ts';
 import { declaredKeyNames, findKeyNames, findName, type KeyNames, unknownColumn } from './key-columns.ts';
 import { type ColumnType, EDITION, EXAMPLE_ID, ID_NORMALIZATIONS, type RecordRules, type Schema } from './schema.ts';
@@ -37,6 +38,7 @@ export class Survey {
   readonly #normalization: Normalization;
   #keys: Keys | undefined;
   #isExported = false;
+  #familiar: FamiliarExamples | undefined;
 
   /** @param isOfStream More records are to come, so a column that has had no value is left without a type. */
   constructor(
@@ -65,7 +67,10 @@ export class Survey {
     }
 
     const decimalComma = hasDecimalComma(records.layout);
-    this.#forEach(records, (fields, origin) => this.#addRecord(fields, keys, decimalComma, origin));
+    if (records.layout.format !== 'tfexample' || !this.#addFamiliar(records, keys)) {
+      this.#familiar = undefined;
+      this.#forEach(records, (fields, origin) => this.#addRecord(fields, keys, decimalComma, origin));
+    }
     for (const [name, stated] of records.statedTypes ?? []) {
       this.#columns[this.#scanner.columnOf(name)]?.stated.add(stated, sourceOf(records));
     }
@@ -203,6 +208,25 @@ export class Survey {
       if (column === NO_COLUMN || column === timeColumn || ids.parts.some((part) => part.column === column)) continue;
       this.#scanner.passOver(column, this.#surveyOf(column).passOver(rows, this.#format.types === 'tensor'));
     }
+  }
+
+  /** @returns Whether it has added them all. Otherwise it has added none. */
+  #addFamiliar(records: Records, { names, idSurveys }: Keys): boolean {
+    const time = names.time === undefined ? null : { column: names.time, format: this.rules.timeFormat ?? 'seconds' };
+    this.#familiar ??= new FamiliarExamples(this.#found(), {
+      id: { columns: [...names.id], ...this.#normalization },
+      time,
+    });
+    const found = this.#familiar.add(records);
+    if (!found) return false;
+    const { ids, times } = found;
+    let index = 0;
+    const origin = () => records.origin(index);
+    for (; index < ids.length; index++) {
+      idSurveys[0].add({ bytes: ids.bytes, start: ids.start(index), end: ids.ends[index] }, origin);
+      if (time) this.#times.add(times[index], origin);
+    }
+    return true;
   }
 
   /** A record without an id or a readable time will be rejected, so a row of totals or of units sways no type. */

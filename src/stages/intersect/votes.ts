@@ -11,8 +11,8 @@ const HIGH_WORD = 2 ** 32;
 /** A spill's file only grows, so it is replaced once this much more has gone into it than it holds. */
 const MAX_WASTE_BYTES = 256 << 20;
 
-/** A ballot is one of these, or `PAIRED` plus the leader's row. */
-const [UNCAST, UNMATCHED, DUPLICATE, PAIRED] = [0, 1, 2, 3];
+/** A ballot is 0 until it is cast. Then it is one of these, or `PAIRED` plus the leader's row. */
+const [UNMATCHED, DUPLICATE, PAIRED] = [1, 2, 3];
 
 /** A row of the follower that every leader has a partner for. */
 export interface Common {
@@ -91,7 +91,7 @@ export class Votes {
   #countBucket(bucket: number): Count {
     const { leaders } = this;
     const votes = this.#spill.take(bucket);
-    const ballots = new Float64Array(BUCKET_ROWS * leaders).fill(UNCAST);
+    const ballots = new Float64Array(BUCKET_ROWS * leaders);
     const [cast, powers] = [new Uint8Array(BUCKET_ROWS), new Uint8Array(BUCKET_ROWS)];
     const placeAt = (at: number): number => votes[at] | (votes[at + 1] << 8);
     for (let at = 0; at < votes.length; at += VOTE_BYTES) {
