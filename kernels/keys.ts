@@ -1,7 +1,7 @@
 // Finds the ids and times of the records that are sure to fit their schema. Any other is given an empty id.
 
 import { EMPTY, INTEGERS, NOT_LONG } from '../src/records/csv/shapes';
-import { FIELD_1, FIELD_2, FIELD_3, FLOAT_BYTES } from '../src/records/example/tags';
+import { FIELD_1, FIELD_2, FIELD_3, FLOAT_BYTES, MAX_VARINT_BYTES } from '../src/records/example/tags';
 import { CELL_BYTES, IS_ID, IS_LIST, IS_TEXT, IS_TIME, NOT_PLAIN, RULE_BYTES } from '../src/records/kernels/terms';
 import { areSame, isAscii, putBytes, putDigits, startOf } from './bytes';
 import { Cell, scanRow } from './cells';
@@ -9,7 +9,6 @@ import { integerIn } from './features';
 import { byteAt } from './masks';
 import { enter, enterLast, fieldEnd } from './protobuf';
 
-const MAX_VARINT_BYTES = 10;
 const GOLDEN_RATIO = (u64(0x9e3779b9) << 32) | 0x7f4a7c15;
 
 /** Where the results go. */

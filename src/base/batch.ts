@@ -4,6 +4,9 @@ import { ByteWriter, Copier, shift } from './bytes.ts';
 /** The event time of a record that has none. */
 export const NO_TIME = 0n;
 
+/** What to make room for at first. */
+export const TYPICAL_ID_BYTES = 16;
+
 /** The ids and event times of consecutive records: all that the window ever sees. */
 export interface Keys {
   readonly ids: ByteColumn;

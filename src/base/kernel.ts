@@ -3,7 +3,7 @@ import type { ByteColumn } from './batch.ts';
 import { asBuffer } from './bytes.ts';
 
 const PAGE_BYTES = 1 << 16;
-/** A kernel takes 16 bytes at a step, and so may touch that many beyond its data. */
+/** A kernel takes 16 bytes at a step, and so may touch that many beyond its data. Places are this far apart. */
 const OVERRUN_BYTES = 32;
 
 /** What `kernels/index.ts` exports. Positions are in its memory. */
@@ -34,7 +34,7 @@ declare const WebAssembly: {
 
 let compiled: object | undefined;
 
-/** The WebAssembly loops over bytes, with a memory of their own. It starts with what was last loaded. */
+/** The WebAssembly loops over bytes, with a memory of their own. Its user either `load`s that, or `clear`s it and lays it out. */
 export class Kernel {
   readonly run: Exports;
   bytes = new Uint8Array(0);
@@ -93,7 +93,7 @@ export class Kernel {
     return at;
   }
 
-  /** A view, which is good until the next `clear`. */
+  /** A view, which is good until the memory is cleared or grows. */
   view(start: number, end: number): Uint8Array {
     return this.bytes.subarray(start, end);
   }

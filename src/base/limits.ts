@@ -81,6 +81,8 @@ export const MAX_PACKED_ID_BYTES = 8 * MiB;
 export const MAX_DECISION_VERDICTS = 250_000;
 /** A message from the other party. */
 export const MAX_EXCHANGE_BYTES = 32 * MiB;
+/** In one protobuf message of ours, apart from a block's ids. Each costs far more memory than its two bytes. */
+export const MAX_MESSAGE_FIELDS = 4096;
 /** What the other party says of itself. */
 export const MAX_STATUS_BYTES = 64 * KiB;
 /** How much of a record its reject keeps. */

@@ -12,15 +12,15 @@ export interface Announced {
   readonly entry: Entry;
 }
 
-export interface Stretch {
+export interface BlockRange {
   readonly fromIndex: number;
   readonly toIndex: number;
   /** A group's place: the offset after that of the last announcement that it has read. */
   readonly after?: number;
 }
 
-/** Reads one partition of the blocks topic. It gives every block of the stretch in turn, or fails: it never ends short. */
-export function announcements(job: Job, partition: number, stretch: Stretch): PartitionReader<Announced> {
+/** Reads one partition of the blocks topic. It gives every block of the range in turn, or fails: it never ends short. */
+export function announcements(job: Job, partition: number, stretch: BlockRange): PartitionReader<Announced> {
   const { fromIndex, toIndex, after } = stretch;
   const walk = new Walk(job, job.at('blocks', partition));
   /** The index that is due. For a group, the announcement that it read last tells. */

@@ -30,8 +30,8 @@ import { pack, recyclePacked } from './pack.ts';
 import { Shaper } from './shaper.ts';
 
 export const STRETCHES_IN_FLIGHT = 8;
-/** A commit costs the same syncs or requests whatever it carries, and nobody waits for a file's records one by one. */
-const GATHER_MS = 25;
+/** A commit costs the same syncs or requests whatever it carries, so those of a long file wait for more. */
+const GATHERING = { afterCommits: 2, ms: 25 };
 const REJECTS_SHOWN = 5;
 
 /** What a `produce` did, or in a dry run would do. */
@@ -177,9 +177,10 @@ export class Producer {
     const writer = options.dryRun
       ? undefined
       : await job.log.writer(job.topics.own(`produce-${input}`), { unshared: kind === 'stream' });
+    let commitCount = 0;
     const commits = new GroupCommit<Write[]>(
       (writes) => this.#commit(writer, writes.flat()),
-      () => (kind === 'file' ? sleep(GATHER_MS) : undefined),
+      () => (writer && kind === 'file' && ++commitCount > GATHERING.afterCommits ? sleep(GATHERING.ms) : undefined),
     );
     try {
       if (writer && kind !== 'stream') await this.sources.refresh(true);

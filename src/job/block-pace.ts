@@ -1,5 +1,5 @@
 /** What is left of an estimate after each block. */
-const MEMORY = 0.9;
+const DECAY = 0.9;
 const MARGIN_ROWS = 256;
 /** How many more rows than the last blocks the next may span. */
 const SPAN_MARGIN = 1.25;
@@ -19,14 +19,14 @@ export class BlockPace {
   }
 
   /** The join may have no block until it has the rows below this one. */
-  get enough(): number {
+  get endOfNextBlock(): number {
     return (this.#highest ?? 0) + SPAN_MARGIN * this.#span + this.#overlap + MARGIN_ROWS;
   }
 
   observe(lowest: number, highest: number): void {
     const overlap = this.#highest === undefined ? (highest - lowest) / 2 : this.#highest - lowest;
-    this.#overlap = Math.max(overlap, MEMORY * this.#overlap);
-    this.#span = Math.max(highest - lowest, MEMORY * this.#span, this.blockRows);
+    this.#overlap = Math.max(overlap, DECAY * this.#overlap);
+    this.#span = Math.max(highest - lowest, DECAY * this.#span, this.blockRows);
     this.#highest = highest;
     this.firstNeeded = Math.max(this.firstNeeded, lowest, highest - Math.ceil(2 * this.#overlap) - MARGIN_ROWS);
   }

@@ -92,7 +92,7 @@ export async function isAtEnd(log: Log, at: At, { entries, next, end }: Page): P
 export async function seek(log: Log, at: At, isEarly: (entry: Entry) => boolean): Promise<number> {
   for (;;) {
     try {
-      return await bisect(log, at, isEarly);
+      return await lastEarlyOffset(log, at, isEarly);
     } catch (error) {
       // Retention has moved the start meanwhile.
       if (!hasCode(error, 'TRUNCATED')) throw error;
@@ -100,7 +100,7 @@ export async function seek(log: Log, at: At, isEarly: (entry: Entry) => boolean)
   }
 }
 
-async function bisect(log: Log, at: At, isEarly: (entry: Entry) => boolean): Promise<number> {
+async function lastEarlyOffset(log: Log, at: At, isEarly: (entry: Entry) => boolean): Promise<number> {
   const { start, end } = await log.bounds(at);
   let found = start;
   for (let low = start, high = end; low < high; ) {

@@ -74,7 +74,7 @@ export class RowCache {
 
   /** Whether waiting can make room. With too few rows scanned for another block, only reading on can. */
   get isWorthWaiting(): boolean {
-    return !this.#hasRoom && this.#end >= this.#pace.enough;
+    return !this.#hasRoom && this.#end >= this.#pace.endOfNextBlock;
   }
 
   get #hasRoom(): boolean {
@@ -120,9 +120,11 @@ export class RowCache {
 
   /** For when `dump` has to wait. The last rows of a stretch, which await their block, stop holding all of its memory. */
   shrink(): void {
-    const first = this.#stretches.at(0);
-    if (this.#hasRoom || !first || first.runs[0].firstRow >= this.#pace.firstNeeded) return;
-    this.#replaceFirst([copyFrom(this.#pace.firstNeeded, first.runs, this.room.buffers)]);
+    const [{ runs = [] } = {}, { firstNeeded }] = [this.#stretches.at(0), this.#pace];
+    const last = runs.at(-1);
+    // Unless that frees half of it, each small block would have the same rows copied again.
+    if (this.#hasRoom || !last || firstNeeded < (runs[0].firstRow + endOf(last)) / 2) return;
+    this.#replaceFirst([copyFrom(firstNeeded, runs, this.room.buffers)]);
     this.#moved.next();
   }
 

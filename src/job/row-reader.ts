@@ -3,6 +3,7 @@ import { bisect } from '../base/bisect.ts';
 import { asBuffer } from '../base/bytes.ts';
 import { BlockjoinError } from '../base/errors.ts';
 import { RAW_PAGE_BYTES } from '../base/limits.ts';
+import { indicesBelow } from '../base/rows.ts';
 import { KEYS } from '../protocol/journals.ts';
 import type { KeyBatch, RawSpan } from '../protocol/messages.ts';
 import { checkedKeys, type MessageFormat, type RawRun, recordsOfRun, unpack } from '../protocol/raw.ts';
@@ -78,7 +79,8 @@ export class RowReader {
   /** @param position That of the run's first record in its span. */
   #batchOf(run: RawRun, schema: Schema, skipped: ReadonlySet<number>, position: number): Batch {
     const { layout, payloads } = run;
-    const kept = skipped.size > 0 ? [...payloads.ends.keys()].filter((at) => !skipped.has(position + at)) : undefined;
+    const kept =
+      skipped.size > 0 ? indicesBelow(payloads.length).filter((at) => !skipped.has(position + at)) : undefined;
     const isWhole = !kept || kept.length === payloads.length;
     const keys = checkedKeys(run, schema);
     if (keys) return isWhole ? { ...keys, layout, payloads } : pickBatch({ ...keys, layout, payloads }, kept);

@@ -1,11 +1,12 @@
 import { type BufferPool, recycle } from '../base/buffers.ts';
 import { ByteWriter } from '../base/bytes.ts';
+import { MAX_BLOCK_ROWS, MAX_MESSAGE_FIELDS } from '../base/limits.ts';
 import { encodeIds } from '../records/kernels/lists.ts';
 import { type BlockContent, type DataBlockMeta, metaHeadOf } from '../storage/blocks/meta.ts';
 import type { Message } from '../storage/log/log.ts';
 import { protoCodec } from './codec.ts';
-import { DELIMITED, Fields } from './wire/encoding.ts';
-import { bytes, converted, count, counts, int64, message, repeated, text, writeMessage } from './wire/kinds.ts';
+import { DELIMITED, MessageWriter } from './wire/encoding.ts';
+import { bytes, converted, count, counts, int64, message, repeated, text, writeMessage } from './wire/field-types.ts';
 
 /** A message on `ROLE.blocks`. */
 export interface Announcement {
@@ -32,7 +33,10 @@ const META_WITHOUT_IDS = {
 const ABOUT_META = { address: [3, text], revision: [4, converted(count, (written) => written || 1, Number)] } as const;
 
 const Block = protoCodec('Block', {
-  meta: [2, message({ ...META_WITHOUT_IDS, exampleIds: [EXAMPLE_IDS, repeated(bytes)] })],
+  meta: [
+    2,
+    message({ ...META_WITHOUT_IDS, exampleIds: [EXAMPLE_IDS, repeated(bytes)] }, MAX_BLOCK_ROWS + MAX_MESSAGE_FIELDS),
+  ],
   ...ABOUT_META,
 });
 const BlockOfEncodedMeta = protoCodec('Block', { meta: [2, bytes], ...ABOUT_META });
@@ -51,7 +55,7 @@ export function announcementMessage(
   const { ids, indices, joined } = block;
   const head = metaHeadOf(block);
   const meta = new ByteWriter(ids.bytes.length + 12 * ids.length + 512, pool);
-  meta.write(writeMessage(META_WITHOUT_IDS, { ...head, indices, joined }, new Fields()).finish());
+  meta.write(writeMessage(META_WITHOUT_IDS, { ...head, indices, joined }, new MessageWriter()).finish());
   encodeIds(meta, 8 * EXAMPLE_IDS + DELIMITED, ids);
   const value = BlockOfEncodedMeta.encode({ meta: meta.view(), address, revision });
   recycle(meta.bytes);

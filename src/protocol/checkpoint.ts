@@ -25,7 +25,6 @@ export type Tally = z.output<typeof tally>;
 
 /** How far an exchange topic has been read, and which topic of that name it was. */
 const inbox = section({ offset: count, resends: count, topicId: z.string().optional() });
-export type Inbox = z.output<typeof inbox>;
 
 /** What the follower's join stage keeps beside its `JoinState`. */
 const join = section({

@@ -2,8 +2,8 @@ import * as z from 'zod';
 import type { BufferPool } from '../base/buffers.ts';
 import { BlockjoinError, messageOf } from '../base/errors.ts';
 import { LATEST_VERSIONS, type MessageKind } from './versions.ts';
-import { Fields, findFields } from './wire/encoding.ts';
-import { checked, count, type Message, readMessage, type Shape, writeMessage } from './wire/kinds.ts';
+import { findFields, MessageWriter } from './wire/encoding.ts';
+import { checked, count, type FieldTable, readMessage, type ValuesOf, writeMessage } from './wire/field-types.ts';
 
 /** Bytes to a checked value and back. The version is the codec's business, so values do not carry it. */
 export interface Codec<T> {
@@ -17,10 +17,10 @@ export type Decoded<C> = C extends Codec<infer T> ? T : never;
 const VERSIONED = { version: [1, checked(count, (version) => version > 0, 'it is missing')] } as const;
 
 /** A message of `proto/blockjoin.proto`. */
-export function protoCodec<const S extends Shape>(name: MessageKind, shape: S): Codec<Message<S>> {
+export function protoCodec<const S extends FieldTable>(name: MessageKind, shape: S): Codec<ValuesOf<S>> {
   return {
     encode: (value, pool) =>
-      writeMessage(shape, value, writeMessage(VERSIONED, { version: 1 }, new Fields())).finish(pool),
+      writeMessage(shape, value, writeMessage(VERSIONED, { version: 1 }, new MessageWriter())).finish(pool),
     decode: (bytes) =>
       unlessLater(name, () => {
         const found = findFields(bytes ?? Buffer.alloc(0));

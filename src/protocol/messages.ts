@@ -21,7 +21,7 @@ import {
   signedNumbers,
   text,
   type ValueOf,
-} from './wire/kinds.ts';
+} from './wire/field-types.ts';
 
 /* The messages of the journals and of the exchange. `proto/blockjoin.proto` documents their fields. */
 

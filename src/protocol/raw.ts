@@ -10,7 +10,7 @@ import { perSchema, type Schema } from '../records/schema/schema.ts';
 import type { At, Entry, Message, Page } from '../storage/log/log.ts';
 import { protoCodec } from './codec.ts';
 import { byteColumn, keyColumns } from './wire/columns.ts';
-import { converted, count, fixed32, nullable, optional, text } from './wire/kinds.ts';
+import { converted, count, fixed32, nullable, optional, text } from './wire/field-types.ts';
 
 /** What is framed for a registry has no place in a raw topic, where it fails as a `tf.Example`. */
 export type MessageFormat = SourceFormat;

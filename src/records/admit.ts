@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { type Batch, ByteColumnBuilder, type Layout, pickBytes } from '../base/batch.ts';
+import { type Batch, ByteColumnBuilder, type Layout, pickBytes, TYPICAL_ID_BYTES } from '../base/batch.ts';
 import { quote } from '../base/errors.ts';
 import {
   MAX_ADDED_COLUMNS,
@@ -70,8 +70,6 @@ export function widerOf(schema: Schema, column: TypedColumn): TypedColumn {
 }
 
 const gateOf = perSchema((schema) => new Gate(schema));
-
-const TYPICAL_ID_BYTES = 16;
 
 const DROPPED_NAMED = 100;
 const THEN_REPLAY = 'and `blockjoin replay` offers the record again';

@@ -1,4 +1,4 @@
-import { type ByteColumn } from '../base/batch.ts';
+import type { ByteColumn } from '../base/batch.ts';
 import type { ByteWriter } from '../base/bytes.ts';
 import { MAX_CELL_BYTES } from '../base/limits.ts';
 

@@ -1,7 +1,7 @@
 import type { Layout } from '../base/batch.ts';
 import { MAX_COLUMNS } from '../base/limits.ts';
 import { CsvRow } from './csv/csv.ts';
-import { PlainRows } from './csv/plain-row.ts';
+import { PlainCells } from './csv/plain-cells.ts';
 import type { Shapes } from './csv/shapes.ts';
 import { scanExample } from './example/scan.ts';
 import { Fields, NO_COLUMN } from './fields.ts';
@@ -18,7 +18,7 @@ export class Scanner {
   readonly #passed: Uint8Array;
   readonly #row = new CsvRow();
   readonly #columnsByHeader = new WeakMap<readonly string[], number[]>();
-  #plainRowsByHeader = new WeakMap<readonly string[], PlainRows>();
+  #plainCellsByHeader = new WeakMap<readonly string[], PlainCells>();
 
   constructor(
     names: readonly string[],
@@ -57,7 +57,7 @@ export class Scanner {
 
   /** From now on, a scan of CSV may leave out the cells of this column that have these shapes. */
   passOver(column: number, shapes: Shapes): void {
-    if (this.#passed[column + 1] !== shapes) this.#plainRowsByHeader = new WeakMap();
+    if (this.#passed[column + 1] !== shapes) this.#plainCellsByHeader = new WeakMap();
     this.#passed[column + 1] = shapes;
   }
 
@@ -73,7 +73,7 @@ export class Scanner {
 
   #scanCsv(header: readonly string[], decimalComma: boolean, bytes: Uint8Array, start: number, end: number): void {
     // Among decimal commas, a point may be something else.
-    if (!decimalComma && this.#plainRowsUnder(header).scan(bytes, start, end, this.#fields)) return;
+    if (!decimalComma && this.#plainCellsUnder(header).scan(bytes, start, end, this.#fields)) return;
     const columns = this.columnsUnder(header);
     const row = this.#row;
     row.read(bytes, start, end, true);
@@ -83,14 +83,14 @@ export class Scanner {
     for (let index = 0; index < row.width; index++) row.load(index, this.#fields.add(header[index], columns[index]));
   }
 
-  #plainRowsUnder(header: readonly string[]): PlainRows {
-    let rows = this.#plainRowsByHeader.get(header);
+  #plainCellsUnder(header: readonly string[]): PlainCells {
+    let rows = this.#plainCellsByHeader.get(header);
     if (!rows) {
       const columns = this.columnsUnder(header);
       // Two cells of one column must both be seen.
       const hasRepeats = new Set(header).size < header.length;
       const passed = columns.map((column) => (hasRepeats ? 0 : this.#passed[column + 1]));
-      this.#plainRowsByHeader.set(header, (rows = new PlainRows(header, columns, { passed })));
+      this.#plainCellsByHeader.set(header, (rows = new PlainCells(header, columns, { passed })));
     }
     return rows;
   }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { MAX_MESSAGE_BYTES } from '../../src/base/limits.ts';
-import { type Log } from '../../src/storage/log/log.ts';
+import type { Log } from '../../src/storage/log/log.ts';
 import {
   awaitTexts,
   closeAfterTest,

@@ -65,6 +65,9 @@ describe('record batches', () => {
     const { uniform, entries } = await decode(batches, 30);
     expect(uniform).toMatchObject({ contentType: 'application/json', offsets: entries.map(({ offset }) => offset) });
     expect(Array.from(uniform.values(), String)).toEqual(sent.slice(30).map(({ value }) => String(value ?? '')));
+    // The keys take no room beside the values, which the row cache counts.
+    expect(uniform.values().bytes.length).toBe(uniform.bytes);
+    expect(uniform.bytes).toBe(entries.reduce((sum, { value }) => sum + (value?.length ?? 0), 0));
     expect((await decode([...batches, batchOf(messages('another type'), 300)])).uniform).toBeUndefined();
   });
 

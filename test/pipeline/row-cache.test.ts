@@ -33,16 +33,16 @@ test('the rows that still await their block do not keep a whole stretch in memor
   const stretch = stretchFrom(0);
   expect(cache.pageBytes).toBe(5 * MB);
   cache.keep(stretch);
-  cache.passBlock(900, 950);
+  cache.passBlock(1100, 1150);
   expect([cache.isWorthWaiting, stretch.release.mock.calls.length]).toEqual([true, 0]);
 
   cache.shrink();
   expect([cache.isWorthWaiting, stretch.release.mock.calls.length]).toEqual([false, 1]);
-  expect(cache.pageBytes).toBe(5 * MB - 1100 * 2032);
+  expect(cache.pageBytes).toBe(5 * MB - 900 * 2032);
   cache.keep(stretchFrom(2000));
-  expect([899, 900, 1999, 2000].map((row) => recordAt(cache, row))).toEqual([
+  expect([1099, 1100, 1999, 2000].map((row) => recordAt(cache, row))).toEqual([
     undefined,
-    ['900', 900n, '900'],
+    ['1100', 1100n, '1100'],
     ['1999', 1999n, '1999'],
     ['2000', 2000n, '2000'],
   ]);

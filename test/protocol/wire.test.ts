@@ -204,6 +204,7 @@ test('a fault is named with the path to its field', () => {
   expect(read({ keys: { ids: { ...ids, ends: bytesOf(Uint32Array.of(3, 2)) } } })).toThrow(
     refused('do not fit its bytes'),
   );
+  expect(() => KeyBatch.decode(Buffer.alloc(32 << 20, Buffer.of(0x72, 0)))).toThrow(refused('more than 4096 fields'));
   expect(read({ sequence: 2 ** 53 })).toThrow(refused('sequence: it is too large'));
 });
 

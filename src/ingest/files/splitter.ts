@@ -1,4 +1,4 @@
-import { type Layout } from '../../base/batch.ts';
+import type { Layout } from '../../base/batch.ts';
 import { BufferPool, recycle } from '../../base/buffers.ts';
 import { ByteWriter } from '../../base/bytes.ts';
 import { BlockjoinError } from '../../base/errors.ts';

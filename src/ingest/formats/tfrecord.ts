@@ -1,7 +1,8 @@
 import { getUint32 } from '../../base/bytes.ts';
 import { BlockjoinError } from '../../base/errors.ts';
 import { MAX_RECORD_BYTES } from '../../base/limits.ts';
-import { checkRecords, FOOTER_BYTES, HEADER_BYTES, isIntact, lengthAt } from '../../records/example/tfrecord.ts';
+import { HEADER_BYTES } from '../../records/example/tags.ts';
+import { checkRecords, FOOTER_BYTES, isIntact, lengthAt } from '../../records/example/tfrecord.ts';
 import type { RecordsBuilder } from '../../records/records.ts';
 import type { InputFormat } from '../files/format.ts';
 import { INCOMPLETE, recordTooLarge, type Splitter, split } from '../files/splitter.ts';

@@ -6,7 +6,7 @@ import type { BitSet } from '../structures/bit-set.ts';
 import type { SortedStore } from '../structures/sorted-store.ts';
 import { type Entry, entryAt, TIMELESS } from './entry.ts';
 import { EntryTable } from './entry-table.ts';
-import { Outline, type Stretch } from './outline.ts';
+import { Outline, type PlaceRange } from './outline.ts';
 import type { Route } from './route.ts';
 import { LAST_ROW, type Place, RowIndex } from './row-index.ts';
 import { Watermark, watermarkState } from './watermark.ts';
@@ -30,7 +30,7 @@ export interface Grounds {
 
 /** A key gets an outline once a search has looked at so many of its rows in vain. */
 const MOST_MISSES = 64;
-const EVERYWHERE: Stretch = { lowest: { order: TIMELESS, row: 0 }, highest: { order: Infinity, row: LAST_ROW } };
+const EVERYWHERE: PlaceRange = { lowest: { order: TIMELESS, row: 0 }, highest: { order: Infinity, row: LAST_ROW } };
 
 /** One side of the attribution joiner: its unread input, and on disk its open rows, which can still get a partner. */
 export class OpenSide {
@@ -195,7 +195,7 @@ export class OpenSide {
     return { start, position, timeFormat, watermark: this.watermark.state() };
   }
 
-  *#within(indexKey: string, { highest, lowest }: Stretch): Generator<Entry> {
+  *#within(indexKey: string, { highest, lowest }: PlaceRange): Generator<Entry> {
     for (const { row } of this.#index.downwards(indexKey, highest, lowest)) {
       const entry = this.#entries.get(row);
       if (entry) yield entry;

@@ -10,12 +10,12 @@ export interface Inequality {
   readonly sign: number;
 }
 
-export interface Stretch {
+export interface PlaceRange {
   readonly lowest: Place;
   readonly highest: Place;
 }
 
-interface Node extends Stretch {
+interface Node extends PlaceRange {
   /** For each inequality and each kind of value, the one that passes most easily. Empty where there is none. */
   readonly bests: readonly string[];
   /** In rising order. A leaf has none: its rows are on disk. */
@@ -37,8 +37,8 @@ export class Outline {
   /** @param read The rows of a stretch, the latest first. */
   constructor(
     private readonly inequalities: readonly Inequality[],
-    private readonly read: (stretch: Stretch) => Iterable<Entry>,
-    whole: Stretch,
+    private readonly read: (stretch: PlaceRange) => Iterable<Entry>,
+    whole: PlaceRange,
   ) {
     this.#blank = Array.from({ length: inequalities.length * KINDS_OF_VALUE }, () => '');
     this.#root = this.#rootOf(this.#leavesOf(whole));
@@ -54,7 +54,7 @@ export class Outline {
   }
 
   /** The parts of a stretch in which a record of the other side may have partners, the latest first. */
-  *stretchesFor(seeker: Entry, within: Stretch, node = this.#root): Generator<Stretch> {
+  *stretchesFor(seeker: Entry, within: PlaceRange, node = this.#root): Generator<PlaceRange> {
     if (!node || isBefore(node.highest, within.lowest) || isBefore(within.highest, node.lowest)) return;
     const mayPass = ({ other, sign }: Inequality, at: number): boolean =>
       node.bests
@@ -76,7 +76,7 @@ export class Outline {
     return this.#parentsOf(parts.toSpliced(at, 1, ...this.#updated(parts[at], place)));
   }
 
-  #leavesOf(stretch: Stretch): Node[] {
+  #leavesOf(stretch: PlaceRange): Node[] {
     const leaves: Node[] = [];
     const rows: Node[] = [];
     for (const entry of this.read(stretch)) {

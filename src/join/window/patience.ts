@@ -9,7 +9,7 @@ const MARGIN = 2;
 /** Fewer matches than this say too little about how late one can be. */
 const WARM_UP = 256;
 /** What is left of the worst lateness after each period. Stragglers are rare, so they are forgotten slowly. */
-const MEMORY = 7 / 8;
+const DECAY = 7 / 8;
 
 /**
  * The adaptive part of the window: how far the matches may move past a record before it is given up.
@@ -46,7 +46,7 @@ export class Patience {
 
   countMatch(): void {
     if (++this.#matches % this.#options.maxMatchingWindow !== 0) return;
-    this.#worst = Math.floor(this.#worst * MEMORY);
+    this.#worst = Math.floor(this.#worst * DECAY);
     this.rows = Math.max(Math.floor(this.rows / 2), this.#target());
   }
 

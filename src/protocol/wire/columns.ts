@@ -1,6 +1,6 @@
 import { ByteColumn, type Keys } from '../../base/batch.ts';
 import { asBuffer } from '../../base/bytes.ts';
-import { bytes, checked, converted, type Kind, message } from './kinds.ts';
+import { bytes, checked, converted, type FieldType, message } from './field-types.ts';
 
 /* Columns of numbers are `bytes` on the wire, so that they load with one copy. */
 
@@ -10,7 +10,7 @@ const HIGH_WORD = 2 ** 32;
 function wordsOf<Words extends ArrayBufferView>(type: {
   readonly BYTES_PER_ELEMENT: number;
   new (memory: ArrayBuffer): Words;
-}): Kind<Words> {
+}): FieldType<Words> {
   const whole = checked(bytes, ({ length }) => length % type.BYTES_PER_ELEMENT === 0, 'a column is cut short');
   return converted(whole, (field) => new type(new Uint8Array(field).buffer), asBuffer);
 }

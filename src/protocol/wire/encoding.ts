@@ -1,5 +1,7 @@
 import { allocate, type BufferPool } from '../../base/buffers.ts';
 import { getUint32, putUint32 } from '../../base/bytes.ts';
+import { MAX_MESSAGE_FIELDS } from '../../base/limits.ts';
+import { MAX_VARINT_BYTES, SAFE_VARINT_BYTES } from '../../records/example/tags.ts';
 
 /* Protobuf's wire format, which knows fields by number alone: https://protobuf.dev/programming-guides/encoding/ */
 
@@ -9,18 +11,14 @@ export const DELIMITED = 2;
 export const FIXED32 = 5;
 export type WireType = typeof VARINT | typeof DELIMITED | typeof FIXED32;
 
-const MAX_VARINT_BYTES = 10;
-/** Seven bytes of seven bits always fit a double. */
-const SAFE_VARINT_BYTES = 7;
-
 /** A field's value as it is read: a view, or a number, which is a bigint only where it has to be. */
 export type Found = Buffer | number | bigint;
 
 /** A field's value as it is to be written. Bytes are not copied until the whole message's size is known. */
-export type Content = Uint8Array | number | bigint | Fields;
+export type Content = Uint8Array | number | bigint | MessageWriter;
 
 /** The fields of a message that is being written. */
-export class Fields {
+export class MessageWriter {
   size = 0;
   readonly #entries: { readonly tag: number; readonly content: Content }[] = [];
 
@@ -48,7 +46,7 @@ export class Fields {
         continue;
       }
       at = putVarint(bytes, at, lengthOf(content));
-      if (content instanceof Fields) at = content.#put(bytes, at);
+      if (content instanceof MessageWriter) at = content.#put(bytes, at);
       else if (typeof content === 'object') {
         bytes.set(content, at);
         at += content.length;
@@ -60,7 +58,7 @@ export class Fields {
 
 /** What follows a tag: the length of what is delimited, or the number itself. */
 function lengthOf(content: Content): number | bigint {
-  return content instanceof Fields ? content.size : typeof content === 'object' ? content.length : content;
+  return content instanceof MessageWriter ? content.size : typeof content === 'object' ? content.length : content;
 }
 
 /** Of a number that is not negative. */
@@ -82,9 +80,11 @@ function putVarint(bytes: Uint8Array, start: number, value: number | bigint): nu
 }
 
 /** Every value of each field of a message, by the field's number. */
-export function findFields(bytes: Buffer): Map<number, Found[]> {
+export function findFields(bytes: Buffer, most = MAX_MESSAGE_FIELDS): Map<number, Found[]> {
   const found = new Map<number, Found[]>();
-  for (const cursor = new Cursor(bytes); !cursor.isAtEnd; ) {
+  const cursor = new Cursor(bytes);
+  for (let count = 0; !cursor.isAtEnd; count++) {
+    if (count === most) throw new RangeError(`it has more than ${most} fields`);
     const tag = Number(cursor.varint());
     const [number, value] = [Math.floor(tag / 8), cursor.value(tag % 8)];
     if (!found.get(number)?.push(value)) found.set(number, [value]);

@@ -6,13 +6,14 @@ const SHORT_BYTES = 384;
 const POLYNOMIAL = 0x82f63b78;
 
 /** Table `n` gives the CRC of a byte that `n` zero bytes follow, so eight bytes take one step. */
-export const TABLES = new Int32Array(8 * 256);
+export const CRC_TABLES = new Int32Array(8 * 256);
 for (let byte = 0; byte < 256; byte++) {
   let crc = byte;
   for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? POLYNOMIAL : 0);
-  TABLES[byte] = crc;
+  CRC_TABLES[byte] = crc;
 }
-for (let at = 256; at < TABLES.length; at++) TABLES[at] = (TABLES[at - 256] >>> 8) ^ TABLES[TABLES[at - 256] & 0xff];
+for (let at = 256; at < CRC_TABLES.length; at++)
+  CRC_TABLES[at] = (CRC_TABLES[at - 256] >>> 8) ^ CRC_TABLES[CRC_TABLES[at - 256] & 0xff];
 
 const wordsOf = wordViews();
 
@@ -23,16 +24,16 @@ export function crc32c(bytes: Uint8Array, start = 0, end = bytes.length): number
   let at = start;
   for (; at + 8 <= end; at += 8)
     crc = fold(crc ^ words.getInt32(at, true), 4 * 256) ^ fold(words.getInt32(at + 4, true), 0);
-  for (; at < end; at++) crc = TABLES[(crc ^ bytes[at]) & 0xff] ^ (crc >>> 8);
+  for (; at < end; at++) crc = CRC_TABLES[(crc ^ bytes[at]) & 0xff] ^ (crc >>> 8);
   return ~crc >>> 0;
 }
 
 function fold(word: number, table: number): number {
   return (
-    TABLES[table + 768 + (word & 0xff)] ^
-    TABLES[table + 512 + ((word >>> 8) & 0xff)] ^
-    TABLES[table + 256 + ((word >>> 16) & 0xff)] ^
-    TABLES[table + (word >>> 24)]
+    CRC_TABLES[table + 768 + (word & 0xff)] ^
+    CRC_TABLES[table + 512 + ((word >>> 8) & 0xff)] ^
+    CRC_TABLES[table + 256 + ((word >>> 16) & 0xff)] ^
+    CRC_TABLES[table + (word >>> 24)]
   );
 }
 

@@ -1,6 +1,6 @@
 import type { Layout } from '../../base/batch.ts';
 import type { ByteWriter } from '../../base/bytes.ts';
-import { PlainRows } from '../csv/plain-row.ts';
+import { PlainCells } from '../csv/plain-cells.ts';
 import type { Field, Fields } from '../fields.ts';
 import { AS_FLOAT, AS_INTEGER, AS_NOTHING, AS_OTHER, AS_TEXT, COPY_EXAMPLE } from '../kernels/terms.ts';
 import { JOINED } from '../output/negative-row.ts';
@@ -40,7 +40,7 @@ export class ExampleRowEncoder {
   readonly #copiesFeatures: boolean;
   readonly #example = new ExampleBuilder();
   readonly #wire = new WireReader();
-  readonly #plainRowsByHeader = new WeakMap<readonly string[], PlainRows>();
+  readonly #plainCellsByHeader = new WeakMap<readonly string[], PlainCells>();
 
   constructor(schema: Schema) {
     this.#columns = columnsOf(schema);
@@ -89,7 +89,7 @@ export class ExampleRowEncoder {
     if (layout.format === 'json' || layout.decimalComma) return undefined;
     const isUsual = (column: number): boolean => column <= 0 || kindOf(this.#columns[column]) !== AS_OTHER;
     if (!this.#scanner.columnsUnder(layout.columns).every(isUsual)) return undefined;
-    return this.#plainRowsUnder(layout.columns).conversion;
+    return this.#plainCellsUnder(layout.columns).conversion;
   }
 
   /** Whether the payload is a row as it stands: its one `example_id` is this id, as bytes. */
@@ -146,14 +146,14 @@ export class ExampleRowEncoder {
   }
 
   #convert(layout: Layout, payload: Uint8Array, start: number, end: number): void {
-    const plain = layout.format === 'csv' && !layout.decimalComma ? this.#plainRowsUnder(layout.columns) : undefined;
+    const plain = layout.format === 'csv' && !layout.decimalComma ? this.#plainCellsUnder(layout.columns) : undefined;
     if (plain?.convert(payload, start, end, this.#example, this.#addFeature)) return;
     const fields = this.#scanner.scan(layout, payload, start, end);
     for (let index = 0; index < fields.length; index++) this.#addFeature(fields.at(index));
   }
 
-  #plainRowsUnder(header: readonly string[]): PlainRows {
-    let rows = this.#plainRowsByHeader.get(header);
+  #plainCellsUnder(header: readonly string[]): PlainCells {
+    let rows = this.#plainCellsByHeader.get(header);
     if (!rows) {
       const columns = this.#scanner.columnsUnder(header);
       const targets = columns.map((column) =>
@@ -161,7 +161,7 @@ export class ExampleRowEncoder {
           ? { kind: kindOf(this.#columns[column]), name: this.#names[column] }
           : { kind: AS_NOTHING, name: ID_NAME },
       );
-      this.#plainRowsByHeader.set(header, (rows = new PlainRows(header, columns, { targets })));
+      this.#plainCellsByHeader.set(header, (rows = new PlainCells(header, columns, { targets })));
     }
     return rows;
   }

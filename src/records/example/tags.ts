@@ -9,6 +9,9 @@ export const VARINT_1 = 0x08;
 export const FIXED32_1 = 0x0d;
 
 export const FLOAT_BYTES = 4;
+export const MAX_VARINT_BYTES = 10;
+/** Seven bytes of seven bits always fit a double. */
+export const SAFE_VARINT_BYTES = 7;
 
 /** Of a TFRecord: its length with that one's checksum, and what is added to a checksum. */
 export const HEADER_BYTES = 12;

@@ -5,7 +5,6 @@ import { BlockjoinError } from '../../base/errors.ts';
 import { cancelling, crc32c } from './crc32c.ts';
 import { HEADER_BYTES, MASK_DELTA } from './tags.ts';
 
-export { HEADER_BYTES };
 export const FOOTER_BYTES = 4;
 const LENGTH_BYTES = 8;
 

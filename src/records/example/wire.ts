@@ -3,14 +3,11 @@
 
 import type { ByteWriter } from '../../base/bytes.ts';
 import { BadRecord } from '../records.ts';
-import { FLOAT_BYTES } from './tags.ts';
+import { FLOAT_BYTES, MAX_VARINT_BYTES, SAFE_VARINT_BYTES } from './tags.ts';
 
 export * from './tags.ts';
 
 const MAX_LENGTH_BYTES = 5;
-const MAX_VARINT_BYTES = 10;
-/** Seven bytes of seven bits always fit a double. */
-const SAFE_VARINT_BYTES = 7;
 
 const scratch = new DataView(new ArrayBuffer(FLOAT_BYTES));
 

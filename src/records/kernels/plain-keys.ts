@@ -1,4 +1,4 @@
-import { ByteColumn, type Keys, type Layout } from '../../base/batch.ts';
+import { ByteColumn, type Keys, type Layout, TYPICAL_ID_BYTES } from '../../base/batch.ts';
 import { bisect } from '../../base/bisect.ts';
 import { asBuffer, ByteWriter, shift } from '../../base/bytes.ts';
 import { type Kernel, sharedKernel } from '../../base/kernel.ts';
@@ -12,11 +12,10 @@ import { isText } from '../text.ts';
 import { takesIntegersAsGiven } from '../time/times.ts';
 import { fittingShapes, isNumeric, listKindOf } from '../values.ts';
 import { whyVoid } from '../void-ids.ts';
-import { CELL_BYTES, IS_ID, IS_LIST, IS_TEXT, IS_TIME, RULE_BYTES } from './terms.ts';
+import { CELL_BYTES, IS_ID, IS_LIST, IS_TEXT, IS_TIME, RULE_BYTES, SEEN_AT } from './terms.ts';
 
 /** Records go through the kernel so many bytes at a time, which the CPU's cache holds. A larger one is not plain. */
-const WINDOW_BYTES = 256 << 10;
-const TYPICAL_ID_BYTES = 16;
+const BYTES_AT_ONCE = 256 << 10;
 
 export interface FoundKeys extends Keys {
   /** The records of which nothing is known, in order. */
@@ -59,7 +58,7 @@ export class PlainKeys {
     const features = new Float64Array(this.#columns.length);
 
     for (let from = 0, to = 0; from < payloads.length; from = to) {
-      const limit = payloads.start(from) + WINDOW_BYTES;
+      const limit = payloads.start(from) + BYTES_AT_ONCE;
       to = bisect(payloads.ends, (end) => end <= limit);
       if (to === from) {
         ends[to++] = ids.length;
@@ -68,7 +67,7 @@ export class PlainKeys {
       const [kernel, count] = [sharedKernel(), to - from];
       const run = plan(kernel);
       // An integer's digits take less than three times the bytes of its varint.
-      const [idsAt, endsAt, timesAt] = [3 * WINDOW_BYTES, 4 * count, 8 * count].map((size) => kernel.reserve(size));
+      const [idsAt, endsAt, timesAt] = [3 * BYTES_AT_ONCE, 4 * count, 8 * count].map((size) => kernel.reserve(size));
       run(
         kernel.putColumn([payloads.slice(from, to)]),
         count,
@@ -129,9 +128,7 @@ export class PlainKeys {
       kernel.run.indexRules(rules, usual.length, slots, slotCount);
       return (records, count, keys, features) => {
         kernel.run.exampleKeys(rules, slots, slotCount, records, count, keys);
-        usual.forEach(
-          ({ column }, at) => (features[column] += kernel.words[((rules + RULE_BYTES * (at + 1)) >> 2) - 1]),
-        );
+        usual.forEach(({ column }, at) => (features[column] += kernel.words[(rules + RULE_BYTES * at + SEEN_AT) >> 2]));
       };
     };
   }

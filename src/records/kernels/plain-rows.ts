@@ -2,7 +2,7 @@ import { type Batch, ByteColumn } from '../../base/batch.ts';
 import type { ByteWriter } from '../../base/bytes.ts';
 import { type Kernel, sharedKernel } from '../../base/kernel.ts';
 import { MAX_ID_BYTES } from '../../base/limits.ts';
-import { TABLES } from '../example/crc32c.ts';
+import { CRC_TABLES } from '../example/crc32c.ts';
 import type { RowPlan } from '../output/row-encoder.ts';
 import { EXAMPLE_ID } from '../schema/schema.ts';
 import { CELL_BYTES, MAX_PLAIN_ROW_BYTES } from './terms.ts';
@@ -50,7 +50,7 @@ export function writePlainRows(
       kernel.put(plan.passed),
       kernel.put(plan.targets),
       kernel.reserve(CELL_BYTES * plan.passed.length),
-      kernel.put(TABLES),
+      kernel.put(CRC_TABLES),
       kernel.put(ID_NAME),
       ID_NAME.length,
       kernel.putColumn(parts.map((part) => part.payloads)),

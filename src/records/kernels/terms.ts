@@ -20,6 +20,7 @@ export const AS_OTHER = 4;
  * often the kernel has met it.
  */
 export const RULE_BYTES = 20;
+export const SEEN_AT = 16;
 export const IS_LIST = 1;
 export const IS_TEXT = 2;
 export const IS_ID = 4;

@@ -20,7 +20,7 @@ import type { Origin } from './sighting.ts';
 const MAX_READER_WARNINGS = 20;
 const COLUMNS_SHOWN = 5;
 
-interface Keys {
+interface KeyReaders {
   readonly names: KeyNames;
   readonly ids: IdReader;
   readonly idSurveys: readonly IdSurvey[];
@@ -36,7 +36,7 @@ export class Survey {
   readonly #times: TimeSurvey;
   readonly #readerWarnings = new Set<string>();
   readonly #normalization: Normalization;
-  #keys: Keys | undefined;
+  #keys: KeyReaders | undefined;
   #isExported = false;
   #familiar: FamiliarExamples | undefined;
 
@@ -146,7 +146,7 @@ export class Survey {
     return this.#keys?.names ?? declaredKeyNames(this.rules);
   }
 
-  #findKeys(records: Records): Keys | undefined {
+  #findKeys(records: Records): KeyReaders | undefined {
     const { layout } = records;
     const found = new Set(layout.format === 'csv' ? layout.columns : []);
     if (layout.format !== 'csv') {
@@ -189,7 +189,7 @@ export class Survey {
     }
   }
 
-  #addHeader(header: readonly string[], { ids, timeColumn }: Keys, source: string): void {
+  #addHeader(header: readonly string[], { ids, timeColumn }: KeyReaders, source: string): void {
     const columns = this.#scanner.columnsUnder(header);
     for (const { name, column } of this.rules.keys ? [] : ids.parts) {
       if (!columns.includes(column)) throw unknownColumn(`${quote(name)} for the id`, header, source);
@@ -203,7 +203,7 @@ export class Survey {
     for (const column of columns) if (column !== NO_COLUMN) this.#surveyOf(column);
   }
 
-  #passOverKnown(header: readonly string[], rows: number, { ids, timeColumn }: Keys): void {
+  #passOverKnown(header: readonly string[], rows: number, { ids, timeColumn }: KeyReaders): void {
     for (const column of this.#scanner.columnsUnder(header)) {
       if (column === NO_COLUMN || column === timeColumn || ids.parts.some((part) => part.column === column)) continue;
       this.#scanner.passOver(column, this.#surveyOf(column).passOver(rows, this.#format.types === 'tensor'));
@@ -211,7 +211,7 @@ export class Survey {
   }
 
   /** @returns Whether it has added them all. Otherwise it has added none. */
-  #addFamiliar(records: Records, { names, idSurveys }: Keys): boolean {
+  #addFamiliar(records: Records, { names, idSurveys }: KeyReaders): boolean {
     const time = names.time === undefined ? null : { column: names.time, format: this.rules.timeFormat ?? 'seconds' };
     this.#familiar ??= new FamiliarExamples(this.#found(), {
       id: { columns: [...names.id], ...this.#normalization },
@@ -230,7 +230,7 @@ export class Survey {
   }
 
   /** A record without an id or a readable time will be rejected, so a row of totals or of units sways no type. */
-  #addRecord(fields: Fields, keys: Keys, decimalComma: boolean, origin: Origin): void {
+  #addRecord(fields: Fields, keys: KeyReaders, decimalComma: boolean, origin: Origin): void {
     const { ids, idSurveys, timeColumn } = keys;
     if (this.rules.keys) ids.read(fields);
     for (let part = 0; part < idSurveys.length; part++) {

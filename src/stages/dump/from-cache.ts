@@ -1,5 +1,6 @@
+import assert from 'node:assert';
 import { isDeepStrictEqual } from 'node:util';
-import { type ByteColumn, ByteColumnBuilder, concatBytes } from '../../base/batch.ts';
+import { type ByteColumn, ByteColumnBuilder, concatBytes, TYPICAL_ID_BYTES } from '../../base/batch.ts';
 import { recycle } from '../../base/buffers.ts';
 import type { ByteWriter } from '../../base/bytes.ts';
 import { highestOf, lowestOf } from '../../base/rows.ts';
@@ -59,13 +60,15 @@ function atOnce(out: ByteWriter, rows: readonly number[], encoder: RowEncoder, a
   }
   return writePlainRows(out, plan, { parts, base, rows }, (slot) => {
     const found = around(rows[slot]);
-    if (found) writeRow(encoder, out, found, rows[slot] - found.firstRow, found.ids, rows[slot] - found.firstRow);
+    assert(found, 'the cache has every row between the lowest and the highest');
+    writeRow(encoder, out, found, rows[slot] - found.firstRow, found.ids, rows[slot] - found.firstRow);
+    checkBlockBytes(out.length);
   });
 }
 
 function oneByOne(out: ByteWriter, order: BlockOrder, encoder: RowEncoder, around: Around): ByteColumn | undefined {
   const { rows, standIns, ids: givenIds, joined } = order;
-  const ids = new ByteColumnBuilder(16 * rows.length);
+  const ids = new ByteColumnBuilder(TYPICAL_ID_BYTES * rows.length);
   let near: Rows | undefined;
   for (let slot = 0, standIn = 0; slot < rows.length; slot++) {
     const row = rows[slot];

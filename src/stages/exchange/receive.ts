@@ -8,7 +8,7 @@ import { acknowledge } from '../../operators/acknowledge.ts';
 import { commitTo } from '../../operators/commit-to.ts';
 import { paced } from '../../operators/paced.ts';
 import type { Channel, Limits } from '../../protocol/channels.ts';
-import { type Numbered } from '../../protocol/messages.ts';
+import type { Numbered } from '../../protocol/messages.ts';
 import type { At, Entry, Log } from '../../storage/log/log.ts';
 import { nameOf } from '../../storage/log/rules.ts';
 

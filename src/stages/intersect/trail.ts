@@ -1,3 +1,4 @@
+import { highestOf } from '../../base/rows.ts';
 import type { Settlement } from '../../protocol/messages.ts';
 
 /** Where a restart has to read a journal of decisions again from: the first that names a row which is still of use. */
@@ -10,7 +11,7 @@ export class Trail {
   /** @param settlements Those of the next decision, for some parties. */
   note(settlements: readonly Settlement[]): void {
     const highestRows = settlements.map(({ joined, unmatched, duplicates }) =>
-      Math.max(...[joined, unmatched, duplicates].map((rows) => rows.reduce((high, row) => Math.max(high, row), -1))),
+      Math.max(...[joined, unmatched, duplicates].map(highestOf)),
     );
     if (highestRows.some((row) => row >= 0)) this.#marks.push({ sequence: this.next, highestRows });
     this.next++;

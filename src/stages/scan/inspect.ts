@@ -79,8 +79,8 @@ export interface Inspection {
   readonly replayed: number;
 }
 
-/** One run's records, sorted. */
-interface Sorted {
+/** One run's records, screened. */
+interface Screened {
   /** Those that pass. */
   readonly batch?: Batch;
   readonly cells?: ByteColumn;
@@ -89,7 +89,7 @@ interface Sorted {
   readonly kept?: readonly number[];
   readonly rejects: readonly Reject[];
   readonly dropped?: readonly string[];
-  /** They cannot be sorted until the schema has been revised for these. */
+  /** They cannot be screened until the schema has been revised for these. */
   readonly unfitting?: Records;
 }
 
@@ -104,22 +104,22 @@ export async function inspect(
   const [runs, late] = unpackPage(page, cut, rules.messageFormat, rules.buffers);
   const sound = runs.filter(({ fault }) => !fault).map((run) => recordsOfRun(run, at));
   let schema = runs.length > 0 ? await rules.schemaFor(sound) : '';
-  const sortAll = () => runs.map((run) => sort(run, recordsOfRun(run, at, page), schema, rules, at));
-  let sorted = sortAll();
-  while (typeof schema !== 'string' && sorted.some(({ unfitting }) => unfitting)) {
+  const screenAll = () => runs.map((run) => screen(run, recordsOfRun(run, at, page), schema, rules, at));
+  let screened = screenAll();
+  while (typeof schema !== 'string' && screened.some(({ unfitting }) => unfitting)) {
     const changes = new ChangeSurvey(schema, rules.policy);
-    for (const { unfitting } of sorted) if (unfitting) changes.add(unfitting);
+    for (const { unfitting } of screened) if (unfitting) changes.add(unfitting);
     schema = await rules.revise(changes.columns());
-    sorted = sortAll();
+    screened = screenAll();
   }
-  for (const { dropped } of sorted) if (dropped) await rules.noteDropped(dropped);
+  for (const { dropped } of screened) if (dropped) await rules.noteDropped(dropped);
 
   const rows: Rows[] = [];
-  for (const { batch } of sorted) {
+  for (const { batch } of screened) {
     const last = rows.at(-1);
     if (batch?.ids.length) rows.push({ ...batch, firstRow: last ? last.firstRow + last.ids.length : firstRow });
   }
-  const unfit = sorted.flatMap(({ rejects }, run) => rejects.map((reject) => withForm(reject, runs[run])));
+  const unfit = screened.flatMap(({ rejects }, run) => rejects.map((reject) => withForm(reject, runs[run])));
   const tooLate = late.flatMap((run) =>
     rejectAll(recordsOfRun(run, at, page), 'it came after finish; produce it to another job'),
   );
@@ -127,12 +127,12 @@ export async function inspect(
     revision,
     from: runs[0].offsets[0],
     to: (runs.at(-1)?.offsets.at(-1) ?? 0) + 1,
-    skipped: skippedIn(runs, sorted),
+    skipped: skippedIn(runs, screened),
   });
   return {
     accepted:
       rows.length > 0 && typeof schema !== 'string'
-        ? { ...describe(rows, sorted, schema, rules), span: span(revisionOf(schema)) }
+        ? { ...acceptedOf(rows, screened, schema, rules), span: span(revisionOf(schema)) }
         : undefined,
     rejects: [...unfit, ...tooLate].map(rejectMessage),
     unfit: unfit.length,
@@ -153,14 +153,14 @@ function memoryOf(runs: readonly RawRun[], { release: releasePage }: Page): Omit
   return { bytes: bytesOfRecords(runs), release };
 }
 
-function describe(
+function acceptedOf(
   rows: readonly Rows[],
-  sorted: readonly Sorted[],
+  screened: readonly Screened[],
   schema: Schema,
   { statsBy, largeBytes }: InspectRules,
 ): Omit<Accepted, 'span'> {
-  const cells = sorted.flatMap((each) => each.cells ?? []);
-  const fractionsUs = sorted.flatMap((each) => each.fractionsUs ?? []);
+  const cells = screened.flatMap((each) => each.cells ?? []);
+  const fractionsUs = screened.flatMap((each) => each.fractionsUs ?? []);
   const breakdown = statsBy.length > 0 ? new Breakdown(schema, statsBy) : undefined;
   for (const { layout, payloads } of breakdown ? rows : [])
     for (const payload of payloads) breakdown?.add(layout, payload);
@@ -188,11 +188,11 @@ function addedBytes({ blockFormat, columns }: Schema, layout: Layout): number {
 }
 
 /** The positions, among all the runs' records, of those that get no row. */
-function skippedIn(runs: readonly RawRun[], sorted: readonly Sorted[]): number[] {
+function skippedIn(runs: readonly RawRun[], screened: readonly Screened[]): number[] {
   const skipped: number[] = [];
   let position = 0;
   runs.forEach(({ payloads: { length } }, run) => {
-    const { kept } = sorted[run];
+    const { kept } = screened[run];
     const isKept = kept && kept.length < length ? new Set(kept) : undefined;
     for (let at = 0; isKept && at < length; at++) if (!isKept.has(at)) skipped.push(position + at);
     position += length;
@@ -201,14 +201,14 @@ function skippedIn(runs: readonly RawRun[], sorted: readonly Sorted[]): number[]
 }
 
 /** @param schema The job's, or why it has none yet. */
-function sort(
+function screen(
   run: RawRun,
   records: Records,
   schema: Schema | string,
   { joinColumns, partitions, policy }: InspectRules,
   at: At,
-): Sorted {
-  const refuse = (reason: string): Sorted => ({ kept: [], rejects: rejectAll(records, reason) });
+): Screened {
+  const refuse = (reason: string): Screened => ({ kept: [], rejects: rejectAll(records, reason) });
   if (run.fault) return refuse(run.fault);
   if (typeof schema === 'string') return refuse(schema);
   const { layout, payloads } = records;

@@ -35,7 +35,7 @@ export interface Write {
 export interface Uniform {
   readonly contentType: string | undefined;
   readonly offsets: readonly number[];
-  /** At least the size of their values. */
+  /** The size of their values. */
   readonly bytes: number;
   /** A copy, in which null is empty. The caller may recycle it. */
   values(): ByteColumn;

@@ -1,7 +1,7 @@
 /** The refusals that every log makes, in the same words. */
 import { BlockjoinError } from '../../base/errors.ts';
 import { MAX_MESSAGE_BYTES } from '../../base/limits.ts';
-import { type At, type Bounds, type Message, type Write, type Writer } from './log.ts';
+import type { At, Bounds, Message, Write, Writer } from './log.ts';
 
 export function nameOf({ topic, partition }: At): string {
   return `partition ${partition} of topic ${topic}`;

@@ -16,13 +16,13 @@ import {
   type Writer,
 } from '../log.ts';
 import { checkWrites, closed, fenced, sizeOf, strictWriter } from '../rules.ts';
+import { LogDatabase } from './database.ts';
 import { Leases } from './leases.ts';
-import { Store } from './store.ts';
 import { Topics } from './topics.ts';
 
 /** A log in a folder, which the processes and threads of one machine can share. */
 export class EmbeddedLog implements Log {
-  readonly #store: Store;
+  readonly #database: LogDatabase;
   readonly #topics: Topics;
   readonly #leases: Leases;
   /** How many holders each writer id has had. Only the last may commit. */
@@ -30,16 +30,16 @@ export class EmbeddedLog implements Log {
   #closed = false;
 
   constructor(readonly address: string) {
-    this.#store = Store.acquire(address);
-    this.#topics = new Topics(this.#store, address);
-    this.#leases = new Leases(this.#store);
-    this.#epochs = this.#store.table('epochs');
+    this.#database = LogDatabase.acquire(address);
+    this.#topics = new Topics(this.#database, address);
+    this.#leases = new Leases(this.#database);
+    this.#epochs = this.#database.table('epochs');
   }
 
   async read(at: At, from: number, options: ReadOptions = {}): Promise<Page> {
     const { waitMs = 0, maxBytes = DEFAULT_PAGE_BYTES, signal } = options;
     this.#checkOpen();
-    if (waitMs > 0) await this.#store.wait(() => this.#closed || !this.#topics.endsAt(at, from), waitMs, signal);
+    if (waitMs > 0) await this.#database.wait(() => this.#closed || !this.#topics.endsAt(at, from), waitMs, signal);
     // Reading is synchronous, so a loop of reads would otherwise starve timers and signals.
     await nextTurn();
     if (this.#closed) return { entries: [], next: from, end: from };
@@ -112,27 +112,27 @@ export class EmbeddedLog implements Log {
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
-    this.#store.wake();
+    this.#database.wake();
     // A `share` that is under way takes its seat in this turn, and must be seen to leave.
     await nextTurn();
     await this.#leases.leaveAll();
-    await this.#store.release();
+    await this.#database.release();
   }
 
   #add(writes: readonly Write[]): void {
-    this.#store.checkRoom(writes.flatMap(({ messages }) => messages).reduce((sum, each) => sum + sizeOf(each), 0));
+    this.#database.checkRoom(writes.flatMap(({ messages }) => messages).reduce((sum, each) => sum + sizeOf(each), 0));
     const nowMs = Date.now();
     for (const write of writes) this.#topics.add(write, nowMs);
   }
 
   #view<T>(look: () => T): T {
     this.#checkOpen();
-    return this.#store.view(look);
+    return this.#database.view(look);
   }
 
   async #update<T>(change: () => T): Promise<T> {
     this.#checkOpen();
-    return this.#store.update(change);
+    return this.#database.update(change);
   }
 
   #checkOpen(): void {

@@ -3,7 +3,7 @@ import type { Database } from 'lmdb';
 import { hasCode } from '../../../base/errors.ts';
 import { Assignments, deal } from '../assignments.ts';
 import type { Member, Membership, ShareOptions } from '../log.ts';
-import type { Store } from './store.ts';
+import type { LogDatabase } from './database.ts';
 
 /** How soon a member notices that another has come or gone. */
 const LOOK_MS = 500;
@@ -22,19 +22,19 @@ type Seat = [group: string, ticket: number];
 
 /** Groups without a coordinator: each member renews a lease, and all deal the partitions among the live ones alike. */
 export class Leases {
-  readonly #store: Store;
+  readonly #database: LogDatabase;
   readonly #leases: Database<Lease, Seat>;
   readonly #tickets: Database<number, string>;
   readonly #joined = new Set<Membership>();
 
-  constructor(store: Store) {
-    this.#store = store;
-    this.#leases = store.table('leases');
-    this.#tickets = store.table('tickets');
+  constructor(database: LogDatabase) {
+    this.#database = database;
+    this.#leases = database.table('leases');
+    this.#tickets = database.table('tickets');
   }
 
   members(group: string): (Member & { ticket: number })[] {
-    const live = this.#store.view(() => this.#all(group)).filter(({ value }) => isLive(value));
+    const live = this.#database.view(() => this.#all(group)).filter(({ value }) => isLive(value));
     return live.map(({ key: [, ticket], value: { member, partitions } }, rank) => ({
       ticket,
       member,
@@ -50,7 +50,7 @@ export class Leases {
       pid: process.pid,
       expiresMs: Date.now() + timeoutMs,
     });
-    const ticket = await this.#store.update(() => this.#seat(group, lease()));
+    const ticket = await this.#database.update(() => this.#seat(group, lease()));
     const mine = () => this.members(group).find((each) => each.ticket === ticket)?.partitions ?? [];
 
     const assignments = new Assignments();
@@ -58,7 +58,7 @@ export class Leases {
     const looking = setInterval(() => assignments.set(mine()), LOOK_MS);
     const renewing = setInterval(() => {
       // If the disk is full the lease lapses, and the next renewal that works brings it back.
-      this.#store.update(() => this.#leases.putSync([group, ticket], lease())).catch(() => {});
+      this.#database.update(() => this.#leases.putSync([group, ticket], lease())).catch(() => {});
     }, timeoutMs / 3);
 
     const membership: Membership = {
@@ -71,7 +71,7 @@ export class Leases {
         clearInterval(renewing);
         assignments.end();
         // A lease that cannot be removed lapses by itself.
-        await this.#store.update(() => this.#leases.removeSync([group, ticket])).catch(() => {});
+        await this.#database.update(() => this.#leases.removeSync([group, ticket])).catch(() => {});
       },
     };
     this.#joined.add(membership);

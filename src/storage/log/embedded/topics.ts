@@ -5,7 +5,7 @@ import { BlockjoinError } from '../../../base/errors.ts';
 import { SPARE_BYTES } from '../../../base/limits.ts';
 import type { At, Bounds, Entry, Page, Topic, Write } from '../log.ts';
 import { keyToCompactBy, nameOf, notFound, sizeOf, truncated } from '../rules.ts';
-import type { Store } from './store.ts';
+import type { LogDatabase } from './database.ts';
 
 /** What an entry counts for in a page beyond its bytes, so that empty messages cannot make an endless one. */
 const ENTRY_OVERHEAD_BYTES = 16;
@@ -16,7 +16,7 @@ const FIRST_RELEASE_ID = '0.1.0';
 type Place = [topic: string, partition: number, offset: number];
 type Envelope = [timestampMs: number, key: Buffer | null, contentType: string | null, hasValue: boolean];
 
-/** The tables that hold topics. Call its methods inside {@link Store.view} or {@link Store.update}. */
+/** The tables that hold topics. Call its methods inside {@link LogDatabase.view} or {@link LogDatabase.update}. */
 export class Topics {
   readonly #address: string;
   readonly #topics: Database<{ partitions: number; compacted: boolean; id?: string }, string>;
@@ -28,13 +28,13 @@ export class Topics {
   readonly #latest: Database<number, [topic: string, partition: number, keyHash: string]>;
   readonly #buffers = new BufferPool(SPARE_BYTES);
 
-  constructor(store: Store, address: string) {
+  constructor(database: LogDatabase, address: string) {
     this.#address = address;
-    this.#topics = store.table('topics');
-    this.#bounds = store.table('bounds');
-    this.#envelopes = store.table('envelopes');
-    this.#values = store.table('values', { encoding: 'binary' });
-    this.#latest = store.table('latest');
+    this.#topics = database.table('topics');
+    this.#bounds = database.table('bounds');
+    this.#envelopes = database.table('envelopes');
+    this.#values = database.table('values', { encoding: 'binary' });
+    this.#latest = database.table('latest');
   }
 
   names(): string[] {

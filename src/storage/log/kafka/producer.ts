@@ -22,7 +22,7 @@ export interface Outlet {
   readonly compression: Compression;
 }
 
-interface Batch {
+interface KafkaBatch {
   readonly at: At;
   readonly bytes: Buffer;
 }
@@ -70,7 +70,7 @@ export class Producer {
     }));
 
     while (queues.length > 0) {
-      const round: Batch[] = [];
+      const round: KafkaBatch[] = [];
       let bytes = 0;
       for (const { at, batches } of queues) {
         const messages = bytes < TARGET_REQUEST_BYTES ? batches.pop() : undefined;
@@ -98,7 +98,7 @@ export class Producer {
     return encodeBatch(messages, stamp, this.outlet.cluster.buffers);
   }
 
-  async #deliver(round: readonly Batch[]): Promise<void> {
+  async #deliver(round: readonly KafkaBatch[]): Promise<void> {
     const { transactionalId } = this;
     const { cluster, limits } = this.outlet;
     for (const { leader, reply } of await cluster.sendToLeaders(round, (share) => produce(transactionalId, share))) {

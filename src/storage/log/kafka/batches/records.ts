@@ -1,5 +1,6 @@
 import { ByteColumn } from '../../../../base/batch.ts';
 import { allocate, type BufferPool } from '../../../../base/buffers.ts';
+import { putBytes } from '../../../../base/bytes.ts';
 import type { Entry, Uniform } from '../../log.ts';
 import { CONTENT_TYPE } from './batch-layout.ts';
 
@@ -65,7 +66,8 @@ export class RecordTable {
 
   uniform(pool?: BufferPool): Uniform | undefined {
     if (!this.#isUniform || this.length === 0) return undefined;
-    const bytes = this.#batches.reduce((sum, batch) => sum + batch.bytes.length, 0);
+    let bytes = 0;
+    for (let at = 0; at < this.length; at++) bytes += Math.max(0, this.#places[PLACE_WORDS * at + 3]);
     return {
       contentType: this.#contentTypes[0],
       offsets: this.offsets,
@@ -74,21 +76,16 @@ export class RecordTable {
     };
   }
 
-  /** Each batch is copied whole, and then closed up, which needs no view of any one value. */
-  #values(room: number, pool?: BufferPool): ByteColumn {
-    const [out, ends, places] = [allocate(room, pool), new Uint32Array(this.length), this.#places];
-    let [at, size] = [0, 0];
+  #values(size: number, pool?: BufferPool): ByteColumn {
+    const [out, ends, places] = [allocate(size, pool), new Uint32Array(this.length), this.#places];
+    let [at, filled] = [0, 0];
     for (const { bytes, end } of this.#batches) {
-      const base = size;
-      out.set(bytes, base);
       for (; at < end; at++) {
-        const start = base + places[PLACE_WORDS * at + 2];
-        const length = Math.max(0, places[PLACE_WORDS * at + 3]);
-        out.copyWithin(size, start, start + length);
-        ends[at] = size += length;
+        const start = places[PLACE_WORDS * at + 2];
+        ends[at] = filled = putBytes(out, filled, bytes, start, start + Math.max(0, places[PLACE_WORDS * at + 3]));
       }
     }
-    return new ByteColumn(out.subarray(0, size), ends);
+    return new ByteColumn(out, ends);
   }
 
   #addRecords(cursor: RecordCursor, head: BatchHead, from: number, most: number): number | undefined {

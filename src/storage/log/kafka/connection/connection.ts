@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Versions } from 'kafkajs/src/network/connection.js';
-import { type BufferPool } from '../../../../base/buffers.ts';
+import type { BufferPool } from '../../../../base/buffers.ts';
 import { BlockjoinError } from '../../../../base/errors.ts';
 import { apiVersions, BROKER_TIMEOUT_MS, type Call } from '../requests.ts';
 import { diagnose, type Stage } from './diagnosis.ts';

@@ -1,5 +1,5 @@
 import type { OnReadOpts } from 'node:net';
-import { type BufferPool } from '../../../../base/buffers.ts';
+import type { BufferPool } from '../../../../base/buffers.ts';
 import { MAX_REPLY_BYTES } from '../../../../base/limits.ts';
 
 const LENGTH_BYTES = 4;

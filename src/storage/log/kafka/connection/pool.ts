@@ -1,4 +1,4 @@
-import { type BufferPool } from '../../../../base/buffers.ts';
+import type { BufferPool } from '../../../../base/buffers.ts';
 import type { Call } from '../requests.ts';
 import { Connection } from './connection.ts';
 import { type Endpoint, formatEndpoint, type Security } from './endpoint.ts';

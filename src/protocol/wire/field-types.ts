@@ -5,10 +5,10 @@ import {
   type Content,
   DELIMITED,
   FIXED32,
-  Fields,
   type Found,
   findFields,
   findVarints,
+  MessageWriter,
   VARINT,
   type WireType,
 } from './encoding.ts';
@@ -18,18 +18,20 @@ import {
  * that the stages work with, so no message is walked twice. A test holds them to `proto/blockjoin.proto`.
  */
 
-export interface Kind<T> {
+export interface FieldType<T> {
   /** @param found Each time that the field is there, which may be never. */
   read(found: readonly Found[]): T;
-  write(value: T, fields: Fields, number: number): void;
+  write(value: T, fields: MessageWriter, number: number): void;
 }
 
-export type ValueOf<K> = K extends Kind<infer T> ? T : never;
+export type ValueOf<K> = K extends FieldType<infer T> ? T : never;
 
 /** A message's fields by name, each with its number. */
-export type Shape = Readonly<Record<string, readonly [number: number, kind: Kind<unknown>]>>;
-type Optional<S extends Shape> = { [Name in keyof S]: undefined extends ValueOf<S[Name][1]> ? Name : never }[keyof S];
-export type Message<S extends Shape> = { [Name in Exclude<keyof S, Optional<S>>]: ValueOf<S[Name][1]> } & {
+export type FieldTable = Readonly<Record<string, readonly [number: number, type: FieldType<unknown>]>>;
+type Optional<S extends FieldTable> = {
+  [Name in keyof S]: undefined extends ValueOf<S[Name][1]> ? Name : never;
+}[keyof S];
+export type ValuesOf<S extends FieldTable> = { [Name in Exclude<keyof S, Optional<S>>]: ValueOf<S[Name][1]> } & {
   [Name in Optional<S>]?: ValueOf<S[Name][1]>;
 };
 
@@ -62,7 +64,7 @@ function countIn(found: Found | undefined): number {
 }
 
 /** The last value wins, and a default is not written. */
-function scalar<T>(wireType: WireType, read: (found?: Found) => T, contentOf: (value: T) => Content): Kind<T> {
+function scalar<T>(wireType: WireType, read: (found?: Found) => T, contentOf: (value: T) => Content): FieldType<T> {
   return {
     read: (found) => read(found.at(-1)),
     write(value, fields, number) {
@@ -90,7 +92,7 @@ export const int64 = scalar(
 );
 
 /** @param names In the order of their numbers. */
-export function enumOf<const Name extends string>(names: readonly Name[]): Kind<Name> {
+export function enumOf<const Name extends string>(names: readonly Name[]): FieldType<Name> {
   const known = checked(count, (number) => number < names.length, `it is none of ${names.join(', ')}`);
   return converted(
     known,
@@ -100,7 +102,7 @@ export function enumOf<const Name extends string>(names: readonly Name[]): Kind<
 }
 
 /** Any repeated unsigned type. */
-export const counts: Kind<readonly number[]> = {
+export const counts: FieldType<readonly number[]> = {
   read: (found) => found.flatMap((each) => (typeof each === 'object' ? findVarints(each) : each)).map(countIn),
   write(values, fields, number) {
     const packed = new ByteWriter(4 * values.length);
@@ -117,29 +119,29 @@ export const signedNumbers = converted<readonly number[], readonly number[]>(
 );
 
 /** Of what is delimited. */
-export function repeated<T>(kind: Kind<T>): Kind<readonly T[]> {
+export function repeated<T>(type: FieldType<T>): FieldType<readonly T[]> {
   return {
-    read: (found) => found.map((each) => kind.read([each])),
+    read: (found) => found.map((each) => type.read([each])),
     write(values, fields, number) {
       for (const value of values) {
         const before = fields.size;
-        kind.write(value, fields, number);
+        type.write(value, fields, number);
         if (fields.size === before) fields.add(number, DELIMITED, NO_BYTES);
       }
     },
   };
 }
 
-export function mapOf<T>(kind: Kind<T>): Kind<Record<string, T>> {
-  const entry: Kind<{ key: string; value: T }> = {
+export function mapOf<T>(type: FieldType<T>): FieldType<Record<string, T>> {
+  const entry: FieldType<{ key: string; value: T }> = {
     read(found) {
       const fields = findFields(bytesIn(found.at(-1)));
-      return { key: text.read(fields.get(1) ?? []), value: kind.read(fields.get(2) ?? []) };
+      return { key: text.read(fields.get(1) ?? []), value: type.read(fields.get(2) ?? []) };
     },
     write({ key, value }, outer, number) {
-      const fields = new Fields();
+      const fields = new MessageWriter();
       text.write(key, fields, 1);
-      kind.write(value, fields, 2);
+      type.write(value, fields, 2);
       outer.add(number, DELIMITED, fields);
     },
   };
@@ -150,7 +152,7 @@ export function mapOf<T>(kind: Kind<T>): Kind<Record<string, T>> {
   );
 }
 
-export function readMessage<S extends Shape>(shape: S, found: ReadonlyMap<number, readonly Found[]>): Message<S> {
+export function readMessage<S extends FieldTable>(shape: S, found: ReadonlyMap<number, readonly Found[]>): ValuesOf<S> {
   const message: Record<string, unknown> = {};
   for (const name in shape) {
     try {
@@ -162,57 +164,61 @@ export function readMessage<S extends Shape>(shape: S, found: ReadonlyMap<number
     }
   }
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- A loop over a shape's fields has no type of its own.
-  return message as Message<S>;
+  return message as ValuesOf<S>;
 }
 
-export function writeMessage(shape: Shape, message: Readonly<Record<string, unknown>>, fields: Fields): Fields {
+export function writeMessage(
+  shape: FieldTable,
+  message: Readonly<Record<string, unknown>>,
+  fields: MessageWriter,
+): MessageWriter {
   for (const name in shape) shape[name][1].write(message[name], fields, shape[name][0]);
   return fields;
 }
 
 /** One that has to be there. */
-export function message<const S extends Shape>(shape: S): Kind<Message<S>> {
+export function message<const S extends FieldTable>(shape: S, mostFields?: number): FieldType<ValuesOf<S>> {
   return {
     read(found) {
-      if (found.length === 0) throw new TypeError('it is missing');
-      return readMessage(shape, findFields(bytesIn(found.at(-1))));
+      if (found.length !== 1) throw new TypeError(found.length === 0 ? 'it is missing' : 'it is there twice');
+      return readMessage(shape, findFields(bytesIn(found[0]), mostFields));
     },
-    write: (value, fields, number) => fields.add(number, DELIMITED, writeMessage(shape, value, new Fields())),
+    write: (value, fields, number) => fields.add(number, DELIMITED, writeMessage(shape, value, new MessageWriter())),
   };
 }
 
 /** For a message that need not be there. */
-export function nullable<T>(kind: Kind<T>): Kind<T | null> {
+export function nullable<T>(type: FieldType<T>): FieldType<T | null> {
   return {
-    read: (found) => (found.length === 0 ? null : kind.read(found)),
-    write: (value, fields, number) => value !== null && kind.write(value, fields, number),
+    read: (found) => (found.length === 0 ? null : type.read(found)),
+    write: (value, fields, number) => value !== null && type.write(value, fields, number),
   };
 }
 
 /** A writer may leave it out. */
-export function optional<T>(kind: Kind<T>): Kind<T | undefined> {
+export function optional<T>(type: FieldType<T>): FieldType<T | undefined> {
   return {
-    read: (found) => kind.read(found),
-    write: (value, fields, number) => value !== undefined && kind.write(value, fields, number),
+    read: (found) => type.read(found),
+    write: (value, fields, number) => value !== undefined && type.write(value, fields, number),
   };
 }
 
 export function converted<Stored, T>(
-  kind: Kind<Stored>,
+  type: FieldType<Stored>,
   load: (stored: Stored) => T,
   store: (value: T) => Stored,
-): Kind<T> {
+): FieldType<T> {
   return {
-    read: (found) => load(kind.read(found)),
-    write: (value, fields, number) => kind.write(store(value), fields, number),
+    read: (found) => load(type.read(found)),
+    write: (value, fields, number) => type.write(store(value), fields, number),
   };
 }
 
 /** Refuses to read what does not hold. */
-export function checked<T>(kind: Kind<T>, holds: (value: T) => boolean, fault: string): Kind<T> {
+export function checked<T>(type: FieldType<T>, holds: (value: T) => boolean, fault: string): FieldType<T> {
   const load = (value: T): T => {
     if (!holds(value)) throw new RangeError(fault);
     return value;
   };
-  return converted(kind, load, (value) => value);
+  return converted(type, load, (value) => value);
 }

@@ -23,11 +23,11 @@ interface Change {
   reject(reason: unknown): void;
 }
 
-/** The stores open in this thread, by real path: logs on one folder must share one, to wake each other. */
-const stores = new Map<string, Store>();
+/** The databases open in this thread, by real path: logs on one folder must share one, to wake each other. */
+const databases = new Map<string, LogDatabase>();
 
 /** One LMDB environment: durable transactions, and waiting for those of others. */
-export class Store {
+export class LogDatabase {
   readonly #root: RootDatabase<number, string>;
   readonly #directory: string;
   readonly #waiters = new Waiters();
@@ -36,14 +36,14 @@ export class Store {
   #users = 0;
 
   /** Each call must be matched by a `release`. */
-  static acquire(directory: string): Store {
+  static acquire(directory: string): LogDatabase {
     try {
       mkdirSync(directory, { recursive: true });
       const path = realpathSync(directory);
-      const store = stores.get(path) ?? new Store(path);
-      stores.set(path, store);
-      store.#users++;
-      return store;
+      const database = databases.get(path) ?? new LogDatabase(path);
+      databases.set(path, database);
+      database.#users++;
+      return database;
     } catch (error) {
       throw explain(error, directory);
     }
@@ -109,7 +109,7 @@ export class Store {
     this.#flush();
     if (--this.#users > 0) return;
     this.#bell.close();
-    stores.delete(this.#directory);
+    databases.delete(this.#directory);
     await this.#root.close();
   }
 

@@ -22,7 +22,7 @@ let shared: Kernel | undefined;
  * Reads the rows under one header that are plain, as nearly all of a large file's are: no cell has spaces around it, or
  * a quote inside. The kernel's memory holds the targets, their names, the shapes to pass over, the cells, and the row.
  */
-export class PlainRows {
+export class PlainCells {
   readonly #kernel = (shared ??= new Kernel());
   readonly #plan: Buffer;
   readonly #passedAt: number;
