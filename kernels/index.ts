@@ -4,7 +4,7 @@
 export { gather, shift, sizeOfPicks } from './bytes';
 export { scanRow } from './cells';
 export { featuresEnd, writeFeatures } from './features';
-export { exampleKeys, indexRules, lineKeys } from './keys';
+export { exampleKeys, lineKeys, objectKeys } from './keys';
 export { endOfLine } from './lines';
 export { encodeIds, encodeNumbers, printIds, printNumbers } from './lists';
 export { rowsEnd, writeRows } from './rows';

@@ -1,15 +1,14 @@
 // Finds the ids and times of the records that are sure to fit their schema. Any other is given an empty id.
+// The time of a `tf.Example` is its value. That of a text is where in the record it starts and ends, as two words.
 
-import { EMPTY, INTEGERS, NOT_LONG } from '../src/records/csv/shapes';
 import { FIELD_1, FIELD_2, FIELD_3, FLOAT_BYTES, MAX_VARINT_BYTES } from '../src/records/example/tags';
-import { CELL_BYTES, IS_ID, IS_LIST, IS_TEXT, IS_TIME, NOT_PLAIN, RULE_BYTES } from '../src/records/kernels/terms';
-import { areSame, isAscii, putBytes, putDigits, startOf } from './bytes';
+import { CELL_BYTES, IS_ID, IS_LIST, IS_TEXT, IS_TIME, NOT_PLAIN } from '../src/records/kernels/terms';
+import { isAscii, putBytes, putDigits, startOf } from './bytes';
 import { Cell, scanRow } from './cells';
-import { integerIn } from './features';
 import { byteAt } from './masks';
+import * as object from './objects';
 import { enter, enterLast, fieldEnd } from './protobuf';
-
-const GOLDEN_RATIO = (u64(0x9e3779b9) << 32) | 0x7f4a7c15;
+import { indexRules, Rule, ruleFor, Table } from './rules';
 
 /** Where the results go. */
 @unmanaged
@@ -18,16 +17,6 @@ class Keys {
   /** Counted from `ids`. */
   idEnds: i32;
   times: i32;
-}
-
-@unmanaged
-class Rule {
-  /** From the first rule. */
-  nameAt: i32;
-  nameSize: i32;
-  listTag: i32;
-  flags: i32;
-  seen: i32;
 }
 
 /** The keys of the record in hand. Its id is written from `idStart` on. */
@@ -45,62 +34,52 @@ function finish(keys: Keys, index: i32, isPlain: bool): void {
   store<i64>(keys.times + 8 * index, time);
 }
 
+function placeOf(start: i32, end: i32, record: i32): i64 {
+  return i64(start - record) | (i64(end - record) << 32);
+}
+
 /** @param plan For each cell the shapes to pass over, then for each the shapes that fit, then for each its flags. */
 export function lineKeys(plan: i32, width: i32, cells: i32, records: i32, count: i32, keys: i32): void {
   for (let index = 0; index < count; index++) {
     begin(changetype<Keys>(keys), index);
-    const listed = scanRow(startOf(records, index), startOf(records, index + 1), width, plan, cells);
+    const start = startOf(records, index);
+    const listed = scanRow(start, startOf(records, index + 1), width, plan, cells);
     let isPlain = listed !== NOT_PLAIN;
     for (let at = 0; at < listed && isPlain; at++) {
       const cell = changetype<Cell>(cells + at * CELL_BYTES);
-      isPlain =
-        (cell.shape & byteAt(plan + width + cell.index)) !== 0 && takeCell(cell, byteAt(plan + 2 * width + cell.index));
+      const flags = byteAt(plan + 2 * width + cell.index);
+      isPlain = (cell.shape & byteAt(plan + width + cell.index)) !== 0;
+      if (flags & IS_ID) idEnd = putBytes(idStart, cell.start, cell.end - cell.start);
+      if (flags & IS_TIME) time = placeOf(cell.start, cell.end, start);
     }
     finish(changetype<Keys>(keys), index, isPlain);
   }
 }
 
-function takeCell(cell: Cell, flags: i32): bool {
-  if (flags & IS_ID) idEnd = putBytes(idStart, cell.start, cell.end - cell.start);
-  if (!(flags & IS_TIME) || cell.shape === EMPTY) return true;
-  if (!(cell.shape & INTEGERS & NOT_LONG)) return false;
-  time = integerIn(cell);
-  return true;
-}
-
-/** Fills a hash table, in which a slot holds where a rule is, or `NOT_PLAIN`. Its size is a power of two. */
-export function indexRules(rules: i32, count: i32, slots: i32, slotCount: i32): void {
-  memory.fill(slots, 0xff, 4 * slotCount);
-  for (let at = rules; at < rules + count * RULE_BYTES; at += RULE_BYTES) {
-    const rule = changetype<Rule>(at);
-    store<i32>(slotFor(rules + rule.nameAt, rule.nameSize, rules, slots, slotCount), at);
-  }
-}
-
-/** The slot that has this name's rule, or the free one where it belongs. */
-function slotFor(name: i32, size: i32, rules: i32, slots: i32, slotCount: i32): i32 {
-  let hash: u64 = size;
-  for (let done = 0; done < size; done += 8) {
-    hash = (rotl<u64>(hash, 29) ^ (load<u64>(name + done) << (64 - 8 * min(size - done, 8)))) * GOLDEN_RATIO;
-    hash ^= hash >> 32;
-  }
-  let slot = i32((hash * GOLDEN_RATIO) >> 40) & (slotCount - 1);
-  for (; load<i32>(slots + 4 * slot) !== NOT_PLAIN; slot = (slot + 1) & (slotCount - 1)) {
-    const rule = changetype<Rule>(load<i32>(slots + 4 * slot));
-    if (rule.nameSize === size && areSame(name, rules + rule.nameAt, size)) break;
-  }
-  return slots + 4 * slot;
-}
-
-export function exampleKeys(rules: i32, slots: i32, slotCount: i32, records: i32, count: i32, keys: i32): void {
+/** An object fits if it can be converted. @param scratch Room for that. */
+export function objectKeys(table: i32, scratch: i32, records: i32, count: i32, keys: i32): void {
+  indexRules(table);
   for (let index = 0; index < count; index++) {
     begin(changetype<Keys>(keys), index);
-    const isPlain = takeExample(startOf(records, index), startOf(records, index + 1), rules, slots, slotCount);
+    const start = startOf(records, index);
+    const isPlain = object.putObject(scratch, start, startOf(records, index + 1), table, index + 1) !== NOT_PLAIN;
+    if (isPlain) idEnd = putBytes(idStart, object.idStart, object.idEnd - object.idStart);
+    time = placeOf(object.timeStart, object.timeEnd, start);
     finish(changetype<Keys>(keys), index, isPlain);
   }
 }
 
-function takeExample(start: i32, end: i32, rules: i32, slots: i32, slotCount: i32): bool {
+export function exampleKeys(table: i32, records: i32, count: i32, keys: i32): void {
+  indexRules(table);
+  for (let index = 0; index < count; index++) {
+    begin(changetype<Keys>(keys), index);
+    const isPlain = takeExample(startOf(records, index), startOf(records, index + 1), table);
+    finish(changetype<Keys>(keys), index, isPlain);
+  }
+}
+
+function takeExample(start: i32, end: i32, table: i32): bool {
+  const slotCount = changetype<Table>(table).slotCount;
   let at = enterLast(start, FIELD_1, end);
   // No more features than slots, so that the limit on a record's columns is for the general code to apply.
   for (let features = 0; at !== NOT_PLAIN && at < end && 2 * features < slotCount; features++) {
@@ -109,7 +88,7 @@ function takeExample(start: i32, end: i32, rules: i32, slots: i32, slotCount: i3
     const name = inline.always(enter(entry, FIELD_1, at));
     if (name === NOT_PLAIN) return false;
     const nameEnd = fieldEnd;
-    const found = load<i32>(slotFor(name, nameEnd - name, rules, slots, slotCount));
+    const found = ruleFor(table, name, nameEnd - name);
     if (found === NOT_PLAIN) return false;
     const rule = changetype<Rule>(found);
     rule.seen++;

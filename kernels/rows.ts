@@ -4,6 +4,7 @@ import { COMMA, LF, OPEN_BRACE, QUOTE } from '../src/records/ascii';
 import { FIELD_1, FIELD_2, HEADER_BYTES } from '../src/records/example/tags';
 import {
   CONVERT_LINE,
+  CONVERT_OBJECT,
   COPY_EXAMPLE,
   COPY_LINE_WITH_ID,
   MAX_PLAIN_ROW_BYTES,
@@ -14,7 +15,9 @@ import { Cell, isPlainText, scanRow } from './cells';
 import { featuresEnd, putHead, writeFeatures } from './features';
 import { closeFrame } from './frames';
 import { byteAt, equal, first } from './masks';
+import { putObject } from './objects';
 import { enter, enterLast, fieldEnd, fieldSize, putFieldHead } from './protobuf';
+import { indexRules } from './rules';
 
 /** That of a `tf.Example` of the usual size. */
 const USUAL_HEAD_BYTES = 3;
@@ -23,7 +26,7 @@ const USUAL_HEAD_BYTES = 3;
 class Job {
   way: i32;
   width: i32;
-  /** For a line: the shapes to pass over, its columns' targets, and room to list its cells. */
+  /** For a line: the shapes to pass over, its columns' targets, and room to list its cells. For an object, `targets` is its rules. */
   passed: i32;
   targets: i32;
   cells: i32;
@@ -50,6 +53,7 @@ export function rowsEnd(): i32 {
 export function writeRows(jobAt: i32, base: f64, from: i32, count: i32): i32 {
   const job = changetype<Job>(jobAt);
   out = job.output;
+  if (job.way === CONVERT_OBJECT && from === 0) indexRules(job.targets);
   for (let index = from; index < count; index++) {
     if (out > job.limit) return index;
     const picked = pickAt(job.picks, index, base);
@@ -60,6 +64,7 @@ export function writeRows(jobAt: i32, base: f64, from: i32, count: i32): i32 {
     const idSize = startOf(job.ids, index + 1) - id;
     let rowEnd = 0;
     if (job.way === COPY_EXAMPLE) rowEnd = copyExample(job, start, end, id, idSize);
+    else if (job.way === CONVERT_OBJECT) rowEnd = convertObject(job, start, end, id, idSize, index + 1);
     else if (job.way === CONVERT_LINE) rowEnd = convertLine(job, start, end, id, idSize);
     else rowEnd = copyLine(job, start, end, id, idSize);
     if (rowEnd === NOT_PLAIN) return index;
@@ -86,15 +91,27 @@ function copyExample(job: Job, start: i32, end: i32, id: i32, idSize: i32): i32 
 
 function convertLine(job: Job, start: i32, end: i32, id: i32, idSize: i32): i32 {
   if (scanRow(start, end, job.width, job.passed, job.cells) === NOT_PLAIN) return NOT_PLAIN;
+  const written = writeFeatures(job.cells, 0, job.width, job.targets, putId(job, id, idSize));
+  return written < job.width ? NOT_PLAIN : closeExample(job, featuresEnd());
+}
+
+function convertObject(job: Job, start: i32, end: i32, id: i32, idSize: i32, serial: i32): i32 {
+  const written = putObject(putId(job, id, idSize), start, end, job.targets, serial);
+  return written === NOT_PLAIN ? NOT_PLAIN : closeExample(job, written);
+}
+
+/** The first feature of a new `tf.Example`. */
+function putId(job: Job, id: i32, size: i32): i32 {
+  return putBytes(putHead(out + HEADER_BYTES + USUAL_HEAD_BYTES, job.idName, job.idNameSize, FIELD_1, size), id, size);
+}
+
+function closeExample(job: Job, written: i32): i32 {
   const example = out + HEADER_BYTES;
-  const features = example + USUAL_HEAD_BYTES;
-  const afterId = putBytes(putHead(features, job.idName, job.idNameSize, FIELD_1, idSize), id, idSize);
-  if (writeFeatures(job.cells, 0, job.width, job.targets, afterId) < job.width) return NOT_PLAIN;
-  const size = featuresEnd() - features;
-  const exampleEnd = example + fieldSize(size);
-  if (exampleEnd !== featuresEnd()) memory.copy(exampleEnd - size, features, size);
+  const size = written - example - USUAL_HEAD_BYTES;
+  const end = example + fieldSize(size);
+  if (end !== written) memory.copy(end - size, written - size, size);
   putFieldHead(example, FIELD_1, size);
-  return closeFrame(out, exampleEnd, job.crcTables);
+  return closeFrame(out, end, job.crcTables);
 }
 
 function copyLine(job: Job, start: i32, end: i32, id: i32, idSize: i32): i32 {

@@ -13,8 +13,8 @@ interface Exports {
   scanRow(start: number, end: number, width: number, passed: number, cells: number): number;
   writeFeatures(cells: number, from: number, width: number, targets: number, output: number): number;
   featuresEnd(): number;
-  indexRules(rules: number, count: number, slots: number, slotCount: number): void;
-  exampleKeys(rules: number, slots: number, slotCount: number, records: number, count: number, keys: number): void;
+  exampleKeys(rules: number, records: number, count: number, keys: number): void;
+  objectKeys(rules: number, scratch: number, records: number, count: number, keys: number): void;
   lineKeys(plan: number, width: number, cells: number, records: number, count: number, keys: number): void;
   writeRows(job: number, base: number, from: number, count: number): number;
   rowsEnd(): number;

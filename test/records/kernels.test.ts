@@ -24,6 +24,7 @@ const schemaOf = ({
   a,
   b,
   blockFormat = 'tfrecord',
+  timeType = 'int64',
   format = 'seconds',
   zone,
 }) => ({
@@ -32,7 +33,7 @@ const schemaOf = ({
   blockFormat,
   id: { columns: [id], normalize: [] },
   time: { column: 't', format, ...(zone && { zone }) },
-  columns: Object.entries({ example_id: 'string', [id]: idType, t: 'int64', a, b }).map(([name, type]) => ({
+  columns: Object.entries({ example_id: 'string', [id]: idType, t: timeType, a, b }).map(([name, type]) => ({
     name,
     type,
   })),
@@ -73,6 +74,7 @@ const ODD_IDS = [
 const settings = fc.record({
   id: fc.constantFrom('example_id', 'id'),
   idType: often(['string', 'bytes', 'int64'], ['float32']),
+  timeType: often(['int64'], ['string', 'float32']),
   a: fc.constantFrom(...TYPES),
   b: often(['int64', 'float32', 'string'], TYPES),
   format: often(['seconds', 'auto', 'compact'], ['iso8601', 'spreadsheet']),
@@ -138,7 +140,55 @@ const lines = fc.tuple(settings, fc.constantFrom('tfrecord', 'csv')).chain(([giv
     .map((rows) => ({ given: { ...given, blockFormat }, records: { ...messages('csv', rows.map(String)), layout } }));
 });
 
+const VALUES = {
+  int64: ['7', '-12', '0', '-0', 'true', 'null', '999999999999999999'],
+  float32: ['0.5', '-3', '-0.0', 'false', 'null', '0.30000000000000004'],
+  string: ['"a b"', '"é"', '""', '1.50', 'true', 'null', `"${'word '.repeat(30)}"`],
+  bytes: ['"raw"'],
+};
+const ANY_VALUE = [
+  ...Object.values(VALUES).flat(),
+  ...'007 1. .5 - 1e5 NaN 9223372036854775808 nul nulls tru "NA" "7" "a\\nb" "\t" "open [] [1,2] [1,] [null] [[1]] ["a"] {} {"base64":"AA=="}'.split(
+    ' ',
+  ),
+  `${'9'.repeat(39)}.0`,
+  `[${'-1,'.repeat(1200)}1]`,
+];
+const valueOf = (type) => {
+  const usual = VALUES[type.replace('[]', '')] ?? ['true'];
+  const items = usual.filter((value) => value !== 'null');
+  return often(type.endsWith('[]') ? [`[${items.join(', ')}]`, `[ ${items[0]}]`, '[]', 'null'] : usual, ANY_VALUE);
+};
+
+const objects = settings.chain((given) => {
+  const members = fc.tuple(
+    often(given.idType === 'int64' ? ['1', '-20'] : ['"one"', '12'], [
+      ...ODD_IDS.map((id) => JSON.stringify(id)),
+      ...ANY_VALUE,
+    ]).map((id) => [given.id, id]),
+    often(['1700000000', '20240601', 'null'], ['"2024-06-01"', ...ANY_VALUE]).map((time) => ['t', time]),
+    valueOf(given.a).map((value) => ['a', value]),
+    valueOf(given.b).map((value) => ['b', value]),
+  );
+  const more = often([[]], [[['a', '1']], [['other', '1']], [['example_id', '"x"']]]);
+  const object = fc
+    .tuple(
+      members.chain((all) => fc.shuffledSubarray(all, { minLength: 3 })),
+      more,
+      often(['', ' '], ['\n']),
+      often(['}'], ['', '} ', '}}', ',}']),
+    )
+    .map(
+      ([usual, rest, gap, end]) =>
+        `{${[...usual, ...rest].map(([name, value]) => `"${name}":${gap}${value}`).join(`,${gap}`)}${end}`,
+    );
+  return fc
+    .array(object, { minLength: 1, maxLength: 40, size: 'max' })
+    .map((all) => ({ given, records: messages('json', all) }));
+});
+
 describe.each([
+  ['JSON objects', objects],
   ['tf.Examples', examples],
   ['lines of CSV', lines],
 ])('%s', (_, inputs) => {

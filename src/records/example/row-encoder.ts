@@ -2,7 +2,18 @@ import type { Layout } from '../../base/batch.ts';
 import type { ByteWriter } from '../../base/bytes.ts';
 import { PlainCells } from '../csv/plain-cells.ts';
 import type { Field, Fields } from '../fields.ts';
-import { AS_FLOAT, AS_INTEGER, AS_NOTHING, AS_OTHER, AS_TEXT, COPY_EXAMPLE } from '../kernels/terms.ts';
+import { rulesOf } from '../kernels/rules.ts';
+import {
+  AS_FLOAT,
+  AS_INTEGER,
+  AS_NOTHING,
+  AS_OTHER,
+  AS_TEXT,
+  CONVERT_OBJECT,
+  COPY_EXAMPLE,
+  MAX_OBJECT_GROWTH,
+  MAX_PLAIN_ROW_BYTES,
+} from '../kernels/terms.ts';
 import { JOINED } from '../output/negative-row.ts';
 import type { RowPlan } from '../output/row-encoder.ts';
 import { type Scanner, scannerFor } from '../scanner.ts';
@@ -40,6 +51,7 @@ export class ExampleRowEncoder {
   readonly #copiesFeatures: boolean;
   readonly #example = new ExampleBuilder();
   readonly #wire = new WireReader();
+  #objectPlan: RowPlan | undefined;
   readonly #plainCellsByHeader = new WeakMap<readonly string[], PlainCells>();
 
   constructor(schema: Schema) {
@@ -86,7 +98,8 @@ export class ExampleRowEncoder {
 
   planFor(layout: Layout): RowPlan | undefined {
     if (layout.format === 'tfexample') return this.#copiesFeatures ? COPYING : undefined;
-    if (layout.format === 'json' || layout.decimalComma) return undefined;
+    if (layout.format === 'json') return (this.#objectPlan ??= objectPlanOf(this.#columns));
+    if (layout.decimalComma) return undefined;
     const isUsual = (column: number): boolean => column <= 0 || kindOf(this.#columns[column]) !== AS_OTHER;
     if (!this.#scanner.columnsUnder(layout.columns).every(isUsual)) return undefined;
     return this.#plainCellsUnder(layout.columns).conversion;
@@ -190,6 +203,11 @@ export class ExampleRowEncoder {
       this.#example.addBytes(bytes, start, end);
     }
   }
+}
+
+function objectPlanOf(columns: readonly TypedColumn[]): RowPlan {
+  const addedBytes = MAX_OBJECT_GROWTH * MAX_PLAIN_ROW_BYTES;
+  return { way: CONVERT_OBJECT, passed: new Uint8Array(), targets: rulesOf(columns).table, addedBytes };
 }
 
 function kindOf({ valueType, isList, isUntyped }: TypedColumn): number {

@@ -2,17 +2,18 @@ import { ByteColumn, type Keys, type Layout, TYPICAL_ID_BYTES } from '../../base
 import { bisect } from '../../base/bisect.ts';
 import { asBuffer, ByteWriter, shift } from '../../base/bytes.ts';
 import { type Kernel, sharedKernel } from '../../base/kernel.ts';
-import { MAX_COLUMNS, MAX_ID_BYTES } from '../../base/limits.ts';
+import { MAX_ID_BYTES } from '../../base/limits.ts';
 import { ANY } from '../csv/shapes.ts';
-import { tagOf } from '../example/builder.ts';
-import { NO_COLUMN } from '../fields.ts';
+import { Field, NO_COLUMN } from '../fields.ts';
+import { reasonOf } from '../records.ts';
 import type { Scanner } from '../scanner.ts';
 import { columnsOf, type Schema, type TypedColumn } from '../schema/schema.ts';
 import { isText } from '../text.ts';
-import { takesIntegersAsGiven } from '../time/times.ts';
-import { fittingShapes, isNumeric, listKindOf } from '../values.ts';
+import { takesIntegersAsGiven, timeReader } from '../time/times.ts';
+import { fittingShapes } from '../values.ts';
 import { whyVoid } from '../void-ids.ts';
-import { CELL_BYTES, IS_ID, IS_LIST, IS_TEXT, IS_TIME, RULE_BYTES, SEEN_AT } from './terms.ts';
+import { type Rules, rulesOf } from './rules.ts';
+import { CELL_BYTES, IS_ID, IS_TIME, MAX_OBJECT_GROWTH, NOT_PLAIN, RULE_BYTES, RULES_AT, SEEN_AT } from './terms.ts';
 
 /** Records go through the kernel so many bytes at a time, which the CPU's cache holds. A larger one is not plain. */
 const BYTES_AT_ONCE = 256 << 10;
@@ -28,15 +29,17 @@ export interface FoundKeys extends Keys {
 type Plan = (kernel: Kernel) => (records: number, count: number, keys: number, features: Float64Array) => void;
 
 /**
- * Admits the plain records of a batch without looking at each in JavaScript: those of CSV and `tf.Example` that have
- * only the schema's columns, each value in the usual form of its type, an id in one column and a whole number for a time.
+ * Admits the plain records of a batch without a look at their values in JavaScript: those that have only the schema's
+ * columns, each value in the usual form of its type, and an id in one column.
  */
 export class PlainKeys {
   readonly #columns: TypedColumn[];
   readonly #idColumn: number;
   readonly #timeColumn: number;
   readonly #plansByHeader = new WeakMap<readonly string[], Plan>();
-  #examplePlan: Plan | undefined;
+  readonly #readTime: ReturnType<typeof timeReader> | undefined;
+  readonly #time = new Field();
+  #knownRules: Rules | undefined;
 
   /** @param watched A column that only the general code may take a value of. */
   constructor(
@@ -47,6 +50,7 @@ export class PlainKeys {
     this.#columns = columnsOf(schema);
     this.#idColumn = scanner.columnOf(schema.id.columns[0]);
     this.#timeColumn = schema.time ? scanner.columnOf(schema.time.column) : NO_COLUMN;
+    this.#readTime = schema.time ? timeReader(schema.time.format, schema.time.zone) : undefined;
   }
 
   /** @param payloads UTF-8, if they are text. */
@@ -81,57 +85,72 @@ export class PlainKeys {
       shift(ends.subarray(from, to), before);
     }
     const column = new ByteColumn(ids.view(), ends);
-    return { ids: column, times, features, others: this.#unusableIn(column) };
+    return { ids: column, times, features, others: this.#othersIn({ ids: column, times }, layout, payloads) };
   }
 
-  #unusableIn({ bytes, ends }: ByteColumn): number[] {
+  /** It also reads the times of text, in place. @returns The records that the general code has to look at. */
+  #othersIn({ ids, times }: Keys, layout: Layout, payloads: ByteColumn): number[] {
     const mustBeText = this.#columns[0].valueType === 'string';
-    const unusable: number[] = [];
-    const id = { bytes, start: 0, end: 0 };
-    for (let at = 0; at < ends.length; at++) {
+    const places = layout.format === 'tfexample' || !this.#readTime ? undefined : new Int32Array(times.buffer);
+    const others: number[] = [];
+    const id = { bytes: ids.bytes, start: 0, end: 0 };
+    for (let at = 0; at < ids.length; at++) {
       id.start = id.end;
-      id.end = ends[at];
+      id.end = ids.ends[at];
       const size = id.end - id.start;
-      if (size === 0 || size > MAX_ID_BYTES || whyVoid(id) || (mustBeText && !isText(id))) unusable.push(at);
+      const isUsable = size > 0 && size <= MAX_ID_BYTES && !whyVoid(id) && (!mustBeText || isText(id));
+      const time = isUsable && places ? this.#timeIn(payloads, at, places[2 * at], places[2 * at + 1]) : undefined;
+      if (time !== undefined) times[at] = time;
+      else if (!isUsable || places) others.push(at);
     }
-    return unusable;
+    return others;
+  }
+
+  #timeIn(payloads: ByteColumn, at: number, start: number, end: number): bigint | undefined {
+    try {
+      return this.#readTime?.(
+        this.#time.hold('cell', payloads.bytes, payloads.start(at) + start, payloads.start(at) + end),
+        false,
+      );
+    } catch (error) {
+      // Rejecting it is for the general code.
+      reasonOf(error);
+      return undefined;
+    }
   }
 
   #planFor(layout: Layout): Plan | undefined {
     const { id, time } = this.schema;
     if (id.columns.length > 1 || id.keys || id.normalize.length > 0) return undefined;
-    if (time && !takesIntegersAsGiven(time.format, time.zone)) return undefined;
-    if (layout.format === 'tfexample') return (this.#examplePlan ??= this.#planExamples());
-    if (layout.format === 'json' || layout.decimalComma) return undefined;
+    if (layout.format === 'json') return this.#planObjects;
+    if (layout.format === 'tfexample') {
+      return !time || takesIntegersAsGiven(time.format, time.zone) ? this.#planExamples : undefined;
+    }
+    if (layout.decimalComma) return undefined;
     const plan = this.#plansByHeader.get(layout.columns) ?? this.#planLines(layout.columns);
     this.#plansByHeader.set(layout.columns, plan);
     return plan;
   }
 
-  #planExamples(): Plan {
-    const usual = this.#columns
-      .map((typed, column) => ({ ...typed, column, name: Buffer.from(typed.name) }))
-      .filter(({ column, valueType, isUntyped }) => column !== this.watched && !isUntyped && isOfFeatures(valueType))
-      .slice(0, MAX_COLUMNS / 2);
-    let nameAt = RULE_BYTES * usual.length;
-    const words = usual.flatMap(({ name, valueType, isList, column }) => [
-      (nameAt += name.length) - name.length,
-      name.length,
-      tagOf(listKindOf(valueType)),
-      (isList ? IS_LIST : 0) | (valueType === 'string' ? IS_TEXT : 0) | this.#keyFlagsOf(column),
-      0,
-    ]);
-    const table = Buffer.concat([asBuffer(Int32Array.from(words)), ...usual.map(({ name }) => name)]);
-    const slotCount = 2 ** Math.ceil(Math.log2(2 * usual.length + 1));
-    return (kernel) => {
-      const [rules, slots] = [kernel.put(table), kernel.reserve(4 * slotCount)];
-      kernel.run.indexRules(rules, usual.length, slots, slotCount);
-      return (records, count, keys, features) => {
-        kernel.run.exampleKeys(rules, slots, slotCount, records, count, keys);
-        usual.forEach(({ column }, at) => (features[column] += kernel.words[(rules + RULE_BYTES * at + SEEN_AT) >> 2]));
-      };
-    };
+  get #rules(): Rules {
+    const flagsOf = (column: number): number => (column === this.watched ? NOT_PLAIN : this.#keyFlagsOf(column));
+    return (this.#knownRules ??= rulesOf(this.#columns, flagsOf));
   }
+
+  readonly #planExamples: Plan = (kernel) => {
+    const { table, columns } = this.#rules;
+    const rules = kernel.put(table);
+    return (records, count, keys, features) => {
+      kernel.run.exampleKeys(rules, records, count, keys);
+      const seenBy = (rule: number): number => kernel.words[(rules + RULES_AT + RULE_BYTES * rule + SEEN_AT) >> 2];
+      columns.forEach((column, rule) => (features[column] += seenBy(rule)));
+    };
+  };
+
+  readonly #planObjects: Plan = (kernel) => {
+    const [rules, scratch] = [kernel.put(this.#rules.table), kernel.reserve(MAX_OBJECT_GROWTH * BYTES_AT_ONCE)];
+    return (records, count, keys) => kernel.run.objectKeys(rules, scratch, records, count, keys);
+  };
 
   #planLines(header: readonly string[]): Plan {
     const columns = this.scanner.columnsUnder(header);
@@ -152,8 +171,4 @@ export class PlainKeys {
   #keyFlagsOf(column: number): number {
     return (column === this.#idColumn ? IS_ID : 0) | (column === this.#timeColumn ? IS_TIME : 0);
   }
-}
-
-function isOfFeatures(type: TypedColumn['valueType']): boolean {
-  return isNumeric(type) || type === 'string' || type === 'bytes';
 }

@@ -32,7 +32,7 @@ export interface RowPlan {
   readonly way: number;
   /** For each cell of a line, the shapes that need not be listed. */
   readonly passed: Uint8Array;
-  /** Where a line becomes a `tf.Example`, its cells' targets. */
+  /** Where a line becomes a `tf.Example`, its cells' targets. Where an object does, its columns' rules. */
   readonly targets: Uint8Array;
   /** The most that the features' names and tags add to a record. */
   readonly addedBytes: number;
