@@ -73,7 +73,7 @@ export class Description {
 
     // Until the job is over, any hundred early rows will do. At its end they are the first in the blocks' order.
     const isOver = checkpoints.every(({ dump }) => dump.ended);
-    const preview = isOver || this.#previewed < Math.min(rows, PREVIEW_ROWS) ? await firstRows(job) : undefined;
+    const preview = isOver || this.#previewed < Math.min(rows, PREVIEW_ROWS) ? await firstRows(job, blocks) : undefined;
     const schema = blocks > 0 || isOver ? await schemaOf(job) : undefined;
     await Promise.all([
       tracker('scan').saveSummary({ read, accepted: read - rejected, rejected }),
@@ -88,23 +88,27 @@ export class Description {
   }
 }
 
-async function firstRows(job: Job): Promise<Row[] | undefined> {
+/** @param published How many blocks the checkpoints name. */
+async function firstRows(job: Job, published: number): Promise<Row[] | undefined> {
   const rows: Row[] = [];
-  let bytes = 0;
+  let [bytes, blocks] = [0, 0];
   try {
     for await (const block of readBlocks(job)) {
       const schema = await schemaAt(job, block.revision);
       const file = await block.bytes();
       // A Parquet block is decoded whole, which rows too large to be shown are not worth.
-      if (file.length > block.meta.exampleIds.length * (MAX_SAVED_BYTES / 8)) break;
+      if (file.length > block.meta.exampleIds.length * (MAX_SAVED_BYTES / 8)) return rows;
       const unpacked = await unpackBlock(file, schema, block.address);
       const read = rowReader(schema);
       const add = (layout: Layout, payload: Buffer): void => {
         if ((bytes += payload.length) <= MAX_SAVED_BYTES) rows.push(read(layout, payload));
       };
       mapBlock(unpacked, schema, block.address, add, PREVIEW_ROWS);
-      if (rows.length >= PREVIEW_ROWS || bytes > MAX_SAVED_BYTES) break;
+      if (rows.length >= PREVIEW_ROWS || bytes > MAX_SAVED_BYTES) return rows;
+      blocks++;
     }
+    // Just after an election, a topic can seem to end early.
+    if (blocks < published) throw new BlockjoinError('UNREACHABLE', 'The latest blocks cannot be read yet.');
     return rows;
   } catch (error) {
     if (!(error instanceof BlockjoinError) || isOutage(error)) throw error;
