@@ -122,8 +122,8 @@ function tellPeer(ports: ExchangePorts): Observable<never> {
     distinctUntilChanged((a, b) => isDeepStrictEqual(a, b)),
     takeWhile(({ ready }) => !ready, true),
     deferMinor(WANTED_EVERY_MS, (a, b) => isDeepStrictEqual({ ...a, wanted: {} }, { ...b, wanted: {} })),
-    // A key for each owner, so that compaction cannot keep a stale owner's report in place of a later one.
-    latestMap((progress) => link.say(partition, `progress-${attempt}`, { progress })),
+    // Compaction must not keep a stale owner's report in place of a later one. Nor may a delayed one replace the last.
+    latestMap((progress) => link.say(partition, `${progress.ready ? 'ready' : 'progress'}-${attempt}`, { progress })),
   );
   return concat(telling, peer.pipe(first(({ ready }) => ready)), task(ports.done)).pipe(ignoreElements());
 }

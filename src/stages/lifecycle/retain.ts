@@ -47,6 +47,18 @@ const rowsUpTo =
   (entry) =>
     KeyBatch.decode(entry.value).firstRow <= row;
 
+/** Others can write to the exchange. Their junk goes with the messages around it. */
+const unlessJunk =
+  (isBehind: IsBehind): IsBehind =>
+  (entry) => {
+    try {
+      return isBehind(entry);
+    } catch (error) {
+      if (!hasCode(error, 'CORRUPT')) throw error;
+      return false;
+    }
+  };
+
 /** Trims what is both older than `retentionMs` and no longer needed. The blocks topic is kept whole. */
 export function retain(ports: RetainPorts): Observable<never> {
   const { retentionMs, logger } = ports;
@@ -81,7 +93,7 @@ async function trim(ports: RetainPorts, oldBeforeMs: number): Promise<void> {
     const { link, pairing, progress } = partner;
     await trimAll(pairing, await rulesFor(partner, at, shape));
     for (const { topic } of channelsOf(shape).filter(({ sender }) => sender === link.role)) {
-      await trimBehind(link.log, link.at(topic, index), numberedUpTo(progress().wanted[topic] ?? 0));
+      await trimBehind(link.log, link.at(topic, index), unlessJunk(numberedUpTo(progress().wanted[topic] ?? 0)));
     }
   }
 
