@@ -1,7 +1,14 @@
 import { BlockjoinError, hasCode, messageOf } from '../base/errors.ts';
 import type { Job } from '../job/job.ts';
 import { holderOfOutput } from '../job/output.ts';
-import { BLOCKS_FOLDER, CLAIM_FILE, SCHEMA_FILE, STAGING_FOLDER, SUCCESS_FILE } from '../storage/blocks/names.ts';
+import {
+  BLOCKS_FOLDER,
+  CLAIM_FILE,
+  REVISIONS_FOLDER,
+  SCHEMA_FILE,
+  STAGING_FOLDER,
+  SUCCESS_FILE,
+} from '../storage/blocks/names.ts';
 
 /**
  * Removes a party's side of a job: its own topics, the exchange topics that it writes and, if asked, its files.
@@ -21,7 +28,7 @@ export async function removeJob(job: Job, { files }: { readonly files: boolean }
   if ((await holderOfOutput(job)) === 'this job') {
     // Blocks that stay keep their claim, so no later job mixes with them. Nothing else in the folder is ours.
     const isEmpty = (await job.store.list(BLOCKS_FOLDER)).length === 0;
-    const whole = [SUCCESS_FILE, BLOCKS_FOLDER, SCHEMA_FILE, CLAIM_FILE];
+    const whole = [SUCCESS_FILE, BLOCKS_FOLDER, REVISIONS_FOLDER, SCHEMA_FILE, CLAIM_FILE];
     for (const path of [STAGING_FOLDER, ...(files || isEmpty ? whole : [])]) await job.store.remove(path);
   }
 

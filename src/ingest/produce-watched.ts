@@ -33,7 +33,10 @@ export async function produceWatched(
     try {
       await despiteOutages(adding, logger, signal);
       const [added, rejected] = [producer.produced.added - before.added, producer.produced.rejected - before.rejected];
-      logger.info({ path, added, rejected }, `Added ${added} records of ${path}; ${rejected} rejected.`);
+      logger.info(
+        { path, added, rejected },
+        `Added ${added} ${added === 1 ? 'record' : 'records'} of ${path}; ${rejected} rejected.`,
+      );
     } catch (error) {
       // Once the file has been opened, it is the log that denies access, and it would for every file.
       const isUnreadable = !hasOpened && hasCode(error, 'ACCESS_DENIED');

@@ -66,6 +66,9 @@ interface KnownName {
 export class Fields {
   length = 0;
   readonly #fields: Field[] = [];
+  /** For each column, the last look for repeats that met it. */
+  readonly #seenIn: number[] = [];
+  #looks = 0;
   readonly #namesByHash = new Map<number, KnownName>();
   /** Most producers write their names in one order, so the last name at a position is the best guess. */
   readonly #namesByPosition: (KnownName | undefined)[] = [];
@@ -91,6 +94,17 @@ export class Fields {
       if (this.#fields[index].column === column) return this.#fields[index];
     }
     return undefined;
+  }
+
+  hasRepeats(): boolean {
+    const look = ++this.#looks;
+    for (let index = 0; index < this.length; index++) {
+      const { column } = this.#fields[index];
+      if (column === NO_COLUMN) continue;
+      if (this.#seenIn[column] === look) return true;
+      this.#seenIn[column] = look;
+    }
+    return false;
   }
 
   toArray(): Field[] {

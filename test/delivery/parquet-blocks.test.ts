@@ -1,7 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { packBlock, unpackBlock } from '../../src/records/output/block-payloads.ts';
+import { readBlock } from '../../src/records/rows.ts';
 import { bothParties, collect } from '../support/pipelines.ts';
 import { hasDataTools, runDocumented } from '../support/python.ts';
+import { takeText } from '../support/records.ts';
 
 const PAYMENTS = `example_id,amount,paid,at,day,count
 007,1234567.89,true,2024-06-01T10:00:00.123456Z,2024-06-01,9007199254740993
@@ -67,4 +70,12 @@ test.skipIf(!hasDataTools)('pandas, polars and DuckDB read them with the calls t
   const rows =
     "[('007', 1234567.89, True, 1717236000123456, 2024), ('NA', 0.1, False, 1717236000000000, 1969), ('c', None, None, None, None)]\n";
   expect(printed).toBe(rows.repeat(3));
+});
+
+test('a Parquet block keeps the sign of a zero', async () => {
+  const zeros = Array.from({ length: 100 }, (_, at) => (at % 2 ? '-0.0' : '0.0'));
+  const lines = zeros.map((zero, at) => `{"id":"${at}","x":${zero},"xs":[${zero}]}\n`);
+  const { schema, block } = await takeText(lines.join(''), { blockFormat: 'parquet' });
+  const rows = readBlock(await unpackBlock(await packBlock(block, schema), schema, 'block'), schema, 'block');
+  expect(rows.map(({ x, xs }) => [x, xs])).toEqual(zeros.map((zero) => [Number(zero), [Number(zero)]]));
 });

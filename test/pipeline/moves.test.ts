@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { removeJob } from '../../src/api/remove.ts';
 import { readRejects } from '../../src/consume/rejects.ts';
@@ -156,9 +156,11 @@ test("an output is one job's: another job is refused there, and so is a worker t
 
 test('delete asks first, keeps the blocks unless told, and touches nothing else', async () => {
   const pair = await bothParties();
-  await Promise.all([pair.add('leader', [1]), pair.add('follower', [1])]);
+  await Promise.all([pair.add('leader', [1, 2]), pair.add('follower', [1])]);
+  await pair.follower.produce([{ ...recordOf('follower', 2), later: 1 }]);
   await pair.finish();
   await pair.work();
+  expect(readdirSync(pair.outputs.follower)).toContain('_revisions');
   mkdirSync(`${pair.outputs.follower}/mine`);
 
   expect(await pair.attempt('delete', '--role', 'leader')).toMatchObject({
@@ -168,8 +170,8 @@ test('delete asks first, keeps the blocks unless told, and touches nothing else'
   await pair.run('delete', '--role', 'leader', '--yes');
   await pair.run('delete', '--role', 'follower', '--yes', '--files');
   expect(await pair.jobs.leader.log.listTopics()).toEqual([]);
-  const left = ['leader/data_block', 'follower/data_block', 'follower/_SUCCESS', 'follower/mine'];
-  expect(left.map((path) => existsSync(pair.path('out/main', path)))).toEqual([true, false, false, true]);
+  expect(existsSync(`${pair.outputs.leader}/data_block`)).toBe(true);
+  expect(readdirSync(pair.outputs.follower)).toEqual(['mine']);
 });
 
 test('a partition cannot be joined before its ids are synced, or with records unsettled', () => {

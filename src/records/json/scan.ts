@@ -212,7 +212,8 @@ function unescape(literal: string): Buffer {
     throw new BadRecord(`it is not a JSON object: there is a bad escape in ${quote(literal)}`);
   }
   // UTF-8 has no form for half a character. Replacing it would make two different ids one.
-  if (/\p{Surrogate}/u.test(String(text))) throw new BadRecord(`${quote(literal)} holds half of a surrogate pair`);
+  if (/\p{Surrogate}/u.test(String(text)))
+    throw new BadRecord(`${quote(literal.slice(1, -1))} holds half of a surrogate pair`);
   return Buffer.from(String(text));
 }
 

@@ -80,12 +80,13 @@ export class ParquetEncoder {
 
   #writeGroup(): Uint8Array {
     // Only a very long list takes a group so far past its size, and a dictionary of that would take more than it saves.
-    const plain = this.#held.values > 2 * GROUP_VALUES ? ({ encoding: 'PLAIN' } as const) : {};
+    const isLong = this.#held.values > 2 * GROUP_VALUES;
     const columnData = this.#columns.map(({ name }, at) => ({
       name,
       data: this.#values[at],
       offsetIndex: false,
-      ...plain,
+      // The writer's dictionary takes the two zeros for one value.
+      ...((isLong || this.#values[at].some(hasNegativeZero)) && { encoding: 'PLAIN' as const }),
     }));
     // It returns a promise only for a writer that has to be flushed.
     void this.#parquet.write({ columnData, rowGroupSize: this.#held.rows });
@@ -100,6 +101,10 @@ export class ParquetEncoder {
     this.#checksum = crc32c(part, this.#checksum);
     return part;
   }
+}
+
+function hasNegativeZero(value: unknown): boolean {
+  return Array.isArray(value) ? value.some(hasNegativeZero) : Object.is(value, -0);
 }
 
 function elementsOf({ name, valueType, isList }: TypedColumn): SchemaElement[] {

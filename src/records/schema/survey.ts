@@ -1,3 +1,4 @@
+import type { Layout } from '../../base/batch.ts';
 import { BlockjoinError, quote } from '../../base/errors.ts';
 import { MAX_COLUMNS } from '../../base/limits.ts';
 import { type Fields, NO_COLUMN } from '../fields.ts';
@@ -66,10 +67,9 @@ export class Survey {
       this.#passOverKnown(records.layout.columns, records.payloads.length, keys);
     }
 
-    const decimalComma = hasDecimalComma(records.layout);
     if (records.layout.format !== 'tfexample' || !this.#addFamiliar(records, keys)) {
       this.#familiar = undefined;
-      this.#forEach(records, (fields, origin) => this.#addRecord(fields, keys, decimalComma, origin));
+      this.#forEach(records, (fields, origin) => this.#addRecord(fields, keys, records.layout, origin));
     }
     for (const [name, stated] of records.statedTypes ?? []) {
       this.#columns[this.#scanner.columnOf(name)]?.stated.add(stated, sourceOf(records));
@@ -229,9 +229,11 @@ export class Survey {
     return true;
   }
 
-  /** A record without an id or a readable time will be rejected, so a row of totals or of units sways no type. */
-  #addRecord(fields: Fields, keys: KeyReaders, decimalComma: boolean, origin: Origin): void {
+  /** A record without an id or a readable time, or with a key twice, will be rejected, so a row of totals or of units sways no type. */
+  #addRecord(fields: Fields, keys: KeyReaders, layout: Layout, origin: Origin): void {
     const { ids, idSurveys, timeColumn } = keys;
+    const decimalComma = hasDecimalComma(layout);
+    if (layout.format === 'json' && fields.hasRepeats()) return;
     if (this.rules.keys) ids.read(fields);
     for (let part = 0; part < idSurveys.length; part++) {
       const id = ids.readPart(fields, ids.parts[part]);

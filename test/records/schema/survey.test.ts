@@ -125,6 +125,11 @@ describe('the type of a column', () => {
 });
 
 describe('a schema', () => {
+  it('owes nothing to a record that has a key twice', async () => {
+    const { types, rejects } = await takeText('{"id":"a","x":1.5}\n{"id":"b","x":"oops","y":1,"y":2}\n');
+    expect([types, rejects.length]).toEqual([{ example_id: 'string', id: 'string', x: 'float32' }, 1]);
+  });
+
   it('is plain JSON that reads back the same', async () => {
     const taken = await takeText('id,event_time,x\n1,20210621,0.5\n', { normalizeIds: ['lowercase', 'trim'] });
     expect(schema.parse(JSON.parse(JSON.stringify(taken.schema)))).toEqual({

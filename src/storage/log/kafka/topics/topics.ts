@@ -1,4 +1,5 @@
 import type { Metadata } from 'kafkajs/src/protocol/requests/index.js';
+import { hasCode, messageOf } from '../../../../base/errors.ts';
 import type { Topic } from '../../log.ts';
 import type { Cluster } from '../cluster.ts';
 import { askOffsets } from '../offsets.ts';
@@ -35,11 +36,13 @@ export async function createTopics(cluster: Cluster, topics: readonly Topic[], s
     if (missing.size > 0)
       throw new Setback('moved', `Kafka at ${address} is still creating ${[...missing].join(', ')}.`);
 
-    // A topic is in the metadata a moment before its leaders serve it.
+    // A topic is in one broker's metadata a moment before its leaders serve it, or the others have heard of it.
     const places = view.topicMetadata.flatMap(({ topic, partitionMetadata }) =>
       partitionMetadata.map(({ partitionId }) => ({ topic, partition: partitionId })),
     );
-    await askOffsets(cluster, places);
+    await askOffsets(cluster, places).catch((cause: unknown) => {
+      throw hasCode(cause, 'NOT_FOUND') ? new Setback('moved', messageOf(cause), { cause }) : cause;
+    });
   });
 }
 
