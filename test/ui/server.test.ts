@@ -1,7 +1,7 @@
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
-import { causeOf, RejectBook } from '../../src/reports/status/rejects.ts';
+import { causeOf, RejectPages } from '../../src/reports/status/rejects.ts';
 import { Tail } from '../../src/reports/status/tail.ts';
 import { nowAndThen } from '../../src/ui/diagnoses.ts';
 import { JobPages } from '../../src/ui/job-pages.ts';
@@ -100,8 +100,8 @@ test('a reject that has been replayed is listed once, or not at all', async () =
   const both = await bothParties({ leader: { newColumns: 'reject', maxRejectShare: 1 } });
   await both.leader.produce([{ id: 'a' }]);
   await both.leader.produce([{ id: 'b', added: 1 }, { id: '' }]);
-  const [job, book] = [both.jobs.leader, new RejectBook(true)];
-  const records = async () => (await job.load(), await book.page(job, {})).rejects.map(({ record }) => record.text);
+  const [job, pages] = [both.jobs.leader, new RejectPages(true)];
+  const records = async () => (await job.load(), await pages.page(job, {})).rejects.map(({ record }) => record.text);
   expect(await records()).toHaveLength(2);
   both.write('pipeline.yaml', { ...both.spec, leader: { newColumns: 'add', maxRejectShare: 1 } });
   await both.run('replay', '--role', 'leader');

@@ -16,14 +16,14 @@ const Points = jsonCodec('Event', pointsEvent);
 const PROGRESS_KEY = new RegExp(String.raw`,"${PROGRESS_COMPONENT}",null,0,"partition-(\d+)"]$`);
 
 /** A job's past, from the workers' samples. It ends with the figures of the look that it is given. */
-export class Chronicle {
+export class HistoryReader {
   readonly #tail;
 
   constructor(partitions: number) {
     this.#tail = new Tail('metrics', Math.max(SAMPLES.all, SAMPLES.least * partitions), sampleIn);
   }
 
-  async history(job: JobLog, { status, checkpoints, roster }: Look): Promise<History> {
+  async read(job: JobLog, { status, checkpoints, roster }: Look): Promise<History> {
     const { items, cut, isCaughtUp } = await this.#tail.refresh(job);
     const all = items.flat().sort((a, b) => a.atMs - b.atMs);
     if (all.length === 0 || !isCaughtUp) return resample([], []);

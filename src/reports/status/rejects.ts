@@ -11,7 +11,7 @@ const PAGE = 10;
 const CAUSES_LISTED = 20;
 const LONGEST = { cause: 300, text: 2000 };
 
-export interface RejectQuery {
+export interface RejectPageQuery {
   readonly cause?: string;
   /** The `id` of the page's first reject. Unlike a page's number, it stays put while more arrive. */
   readonly from?: string;
@@ -59,7 +59,7 @@ function sortOut(all: Sorted['all']): Sorted {
 }
 
 /** A job's rejects, by cause and by the page. Those that `replay` has taken back are rejects no more. */
-export class RejectBook {
+export class RejectPages {
   readonly #tail = new Tail('rejects', OFFSETS, ({ value }) => ({ cause: causeOf(Rejected.decode(value).reason) }));
   #sorted: (Sorted & { readonly stamp: string }) | undefined;
   /** A page is asked for again and again, and a record can be large. */
@@ -67,7 +67,7 @@ export class RejectBook {
 
   constructor(private readonly showsRecords: boolean) {}
 
-  async page(job: JobLog, { cause, from }: RejectQuery): Promise<RejectPage> {
+  async page(job: JobLog, { cause, from }: RejectPageQuery): Promise<RejectPage> {
     const replayed = await Promise.all(job.partitions.map((partition) => replayedBefore(job, partition)));
     const { items, cut, isCaughtUp } = await this.#tail.refresh(job, replayed);
     const stamp = items.map((own) => [own.length, own.at(-1)?.offset, own.at(-1)?.timeMs]).join();

@@ -106,7 +106,7 @@ export async function verify(job: Job, onProgress?: (rows: number) => void): Pro
   return { ...labelOf(job.partyName), output: store.addressOf(), ok, finished, ...sound, ...found, notes };
 }
 
-/** Some builds wrote the edition under another key. */
+/** A stored `schema.json` need not state the edition that its job has. */
 function isRevisionOf(written: Schema, latest: Schema): boolean {
   return isDeepStrictEqual({ ...written, edition: 0 }, { ...atRevision(latest, revisionOf(written)), edition: 0 });
 }

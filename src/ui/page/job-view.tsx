@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { RejectQuery } from '../../reports/status/rejects.ts';
+import type { RejectPageQuery } from '../../reports/status/rejects.ts';
 import { percent } from '../../reports/words.ts';
 import type { JobPage } from '../api.ts';
 import { Chart } from './chart.tsx';
@@ -15,7 +15,7 @@ const memory: Memory<JobPage> = new Map();
 
 /** @param path `NAMESPACE/NAME/JOB/ROLE` */
 export function JobView({ path }: { readonly path: string }): VNode {
-  const [query, setQuery] = useState<RejectQuery>({});
+  const [query, setQuery] = useState<RejectPageQuery>({});
   const url = `api/jobs/${path}`;
   const live = useLive(memory, url, `?${new URLSearchParams({ ...query }).toString()}`);
   const [, name, job, role] = path.split('/');

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { RejectPage, RejectQuery, ShownReject } from '../../reports/status/rejects.ts';
+import type { RejectPage, RejectPageQuery, ShownReject } from '../../reports/status/rejects.ts';
 import { counted, grouped, moment } from '../../reports/words.ts';
 import type { JobPage } from '../api.ts';
 import { Empty, Sentence } from './parts.tsx';
@@ -7,8 +7,8 @@ import { Empty, Sentence } from './parts.tsx';
 interface RejectsProps extends JobPage {
   /** Of the job's JSON. */
   readonly url: string;
-  readonly query: RejectQuery;
-  readonly onQuery: (query: RejectQuery) => void;
+  readonly query: RejectPageQuery;
+  readonly onQuery: (query: RejectPageQuery) => void;
 }
 
 export function Rejects({ rejected, status, url, query, onQuery }: RejectsProps): VNode {

@@ -18,12 +18,12 @@ import {
 import { checkWrites, closed, fenced, sizeOf, strictWriter } from '../rules.ts';
 import { LogDatabase } from './database.ts';
 import { Leases } from './leases.ts';
-import { Topics } from './topics.ts';
+import { TopicTables } from './topics.ts';
 
 /** A log in a folder, which the processes and threads of one machine can share. */
 export class EmbeddedLog implements Log {
   readonly #database: LogDatabase;
-  readonly #topics: Topics;
+  readonly #topics: TopicTables;
   readonly #leases: Leases;
   /** How many holders each writer id has had. Only the last may commit. */
   readonly #epochs: Database<number, string>;
@@ -31,7 +31,7 @@ export class EmbeddedLog implements Log {
 
   constructor(readonly address: string) {
     this.#database = LogDatabase.acquire(address);
-    this.#topics = new Topics(this.#database, address);
+    this.#topics = new TopicTables(this.#database, address);
     this.#leases = new Leases(this.#database);
     this.#epochs = this.#database.table('epochs');
   }

@@ -17,7 +17,7 @@ type Place = [topic: string, partition: number, offset: number];
 type Envelope = [timestampMs: number, key: Buffer | null, contentType: string | null, hasValue: boolean];
 
 /** The tables that hold topics. Call its methods inside {@link LogDatabase.view} or {@link LogDatabase.update}. */
-export class Topics {
+export class TopicTables {
   readonly #address: string;
   readonly #topics: Database<{ partitions: number; compacted: boolean; id?: string }, string>;
   readonly #bounds: Database<[start: number, end: number], [topic: string, partition: number]>;

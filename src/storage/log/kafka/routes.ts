@@ -75,7 +75,7 @@ export interface Opinion {
  * The best view that some brokers' opinions give. A broker that the others no longer list has been cut off, and is not
  * heard. Among the rest, a topic exists if any has heard of it, and the latest elections count.
  */
-export function reconcile(opinions: readonly Opinion[]): Opinion {
+export function bestOpinion(opinions: readonly Opinion[]): Opinion {
   const isListed = ({ broker }: Opinion) =>
     opinions.every(({ view }) => view.brokers.some((each) => formatEndpoint(each) === formatEndpoint(broker)));
   const heard = opinions.some(isListed) ? opinions.filter(isListed) : opinions;

@@ -4,7 +4,7 @@ import { type Endpoint, formatEndpoint } from './connection/endpoint.ts';
 import type { Pool } from './connection/pool.ts';
 import { metadataWithEpochs, type Wanted } from './metadata.ts';
 import { type Call, metadata } from './requests.ts';
-import { type Opinion, reconcile } from './routes.ts';
+import { bestOpinion, type Opinion } from './routes.ts';
 import { Setback } from './setback.ts';
 
 /** A broker that is cut off from its cluster still answers, with old news. Of two, one is right. */
@@ -64,7 +64,7 @@ export class Survey {
     const few = inTurn.length > 1 ? inTurn.slice(0, OPINIONS + 1) : [];
     const failures: unknown[] = [];
     const opinions = await this.#ask(few, topics, OPINIONS, failures);
-    if (opinions.length > 0) return reconcile(opinions);
+    if (opinions.length > 0) return bestOpinion(opinions);
 
     const others = new Map([...this.seeds, ...inTurn].map((each) => [formatEndpoint(each), each]));
     for (const asked of few) others.delete(formatEndpoint(asked));
