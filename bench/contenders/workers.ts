@@ -11,7 +11,7 @@ import { runFloor } from './floor.ts';
 
 /* blockjoin on Kafka: one worker for each party, with default settings, on input that is all there. */
 
-const WARM_UP_RECORDS = 1_000_000;
+const WARM_UP = { records: 1_000_000, jobs: 3 };
 
 /** Each run has the floor beside it, on the very same topics. */
 export function packedInput(
@@ -84,15 +84,16 @@ export function threeParties(rig: Rig): Promise<Result> {
   });
 }
 
-/** A new broker spends most of its CPU on compiling itself. Kafka Streams has a run to warm it up too. */
+/** A new broker spends most of its CPU on compiling itself. Kafka Streams comes later, and so finds it warm too. */
 function warmUpBroker(rig: Rig): Promise<void> {
   return rig.once('warm broker', async () => {
-    rig.tell('Warming up the broker.');
-    const workload = new Workload(Math.min(rig.size.records, WARM_UP_RECORDS));
-    const job = await rig.newJob();
-    const producers = ROLES.map((role) => job.start(role, 'produce', rig.tfRecords(workload, role), '--finish'));
-    await costOf(producers);
-    await runWorkers(rig, job, workload);
+    const workload = new Workload(Math.min(rig.size.records, WARM_UP.records));
+    const runJob = async () => {
+      const job = await rig.newJob();
+      await costOf(ROLES.map((role) => job.start(role, 'produce', rig.tfRecords(workload, role), '--finish')));
+      await runWorkers(rig, job, workload);
+    };
+    await rig.repeat('Warming up the broker', runJob, WARM_UP.jobs);
   });
 }
 

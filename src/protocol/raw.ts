@@ -82,6 +82,8 @@ export interface RawRun {
   readonly payloads: ByteColumn;
   /** Each record's offset, or just one where they share a message. */
   readonly offsets: readonly number[];
+  /** Where the page has been used up, the key of each record's message. Null is empty. */
+  readonly messageKeys?: ByteColumn;
   /** What `produce` says of a packed batch. */
   readonly packed?: {
     readonly keys: Keys | null;
@@ -119,7 +121,8 @@ export function unpackPage(
   const { uniform } = page;
   const format = formatOf(uniform?.contentType, fallback);
   if (uniform && format !== 'packed' && uniform.offsets[uniform.offsets.length - 1] < cut) {
-    return [[{ layout: { format }, payloads: uniform.values(), offsets: uniform.offsets }], []];
+    const { keys: messageKeys, values: payloads } = uniform.take();
+    return [[{ layout: { format }, payloads, offsets: uniform.offsets, messageKeys }], []];
   }
   const count = bisect(page.entries, ({ offset }) => offset < cut);
   return [unpack(page.entries.slice(0, count), fallback, pool), unpack(page.entries.slice(count), fallback)];
@@ -130,7 +133,7 @@ function formatOf(contentType: string | undefined, fallback: MessageFormat): 'tf
   return stated ?? (fallback === 'json' ? 'json' : 'tfexample');
 }
 
-/** Gives back what `unpack` borrowed. The payloads of a packed batch are a view of its entry; the others are copies. */
+/** Gives back what `unpack` borrowed. The payloads of a packed batch are a view of its entry; the others are their own. */
 export function recycleRuns(runs: readonly RawRun[]): void {
   for (const { packed, payloads } of runs) if (!packed) recycle(payloads.bytes);
 }
@@ -143,11 +146,13 @@ export function checkedKeys({ packed, payloads }: RawRun, schema: Schema): Keys 
 
 /** @param page The one that was unpacked, if a reject is to have its message's key. */
 export function recordsOfRun(run: RawRun, { topic, partition }: At, page?: Pick<Page, 'entries'>): Records {
-  const { layout, payloads, offsets, packed } = run;
+  const { layout, payloads, offsets, packed, messageKeys } = run;
   const origin = (at: number): string =>
     `${topic} partition ${partition} offset ${packed ? `${offsets[0]} record ${at}` : offsets[at]}`;
-  const key = (at: number) =>
-    page?.entries[bisect(page.entries, ({ offset }) => offset < offsets[packed ? 0 : at])]?.key;
+  const key = (at: number) => {
+    if (messageKeys) return messageKeys.ends[at] > messageKeys.start(at) ? messageKeys.at(at) : null;
+    return page?.entries[bisect(page.entries, ({ offset }) => offset < offsets[packed ? 0 : at])]?.key;
+  };
   return { layout, payloads, origin, key, rejects: [], source: topic };
 }
 

@@ -4,6 +4,7 @@ import { crc32c } from '@node-rs/crc32';
 import fc from 'fast-check';
 import { compressFrameSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
+import { BufferPool } from '../../src/base/buffers.ts';
 import { MAX_BATCH_BYTES } from '../../src/base/limits.ts';
 import { FIELD } from '../../src/storage/log/kafka/batches/batch-layout.ts';
 import { DECOMPRESSORS, loadZstd } from '../../src/storage/log/kafka/batches/compression.ts';
@@ -64,11 +65,52 @@ describe('record batches', () => {
     const batches = [batchOf(sent.slice(0, 100)), gzipped(batchOf(sent.slice(100), 100))];
     const { uniform, entries } = await decode(batches, 30);
     expect(uniform).toMatchObject({ contentType: 'application/json', offsets: entries.map(({ offset }) => offset) });
-    expect(Array.from(uniform.values(), String)).toEqual(sent.slice(30).map(({ value }) => String(value ?? '')));
+    const { values } = uniform.take();
+    expect(Array.from(values, String)).toEqual(sent.slice(30).map(({ value }) => String(value ?? '')));
     // The keys take no room beside the values, which the row cache counts.
-    expect(uniform.values().bytes.length).toBe(uniform.bytes);
+    expect(values.bytes.length).toBe(uniform.bytes);
     expect(uniform.bytes).toBe(entries.reduce((sum, { value }) => sum + (value?.length ?? 0), 0));
     expect((await decode([...batches, batchOf(messages('another type'), 300)])).uniform).toBeUndefined();
+  });
+
+  test('columns are the same whether or not they overwrite the fetch, and only a page that owns it does', async () => {
+    const bytes = (minLength, maxLength) =>
+      fc.option(fc.uint8Array({ minLength, maxLength, size: 'max' }).map((array) => Buffer.from(array)));
+    const anyMessages = fc
+      .constantFrom(8, 100, 1000)
+      .chain((most) => fc.array(fc.record({ key: bytes(1, 12), value: bytes(0, most) }), { minLength: 70 }));
+    const places = new Set();
+
+    await fc.assert(
+      fc.asyncProperty(anyMessages, fc.boolean(), fc.boolean(), async (sent, ownsFetch, isCompressed) => {
+        const [pool, first] = [new BufferPool(1 << 20), batchOf(sent.slice(0, 40))];
+        const whole = Buffer.concat([isCompressed ? gzipped(first) : first, batchOf(sent.slice(40), 40)]);
+        const batches = pool.borrow(whole.length).fill(whole);
+        const page = await decodePage(at, 2, 1 << 20, { batches, aborted: [], highWatermark: 1e12 }, { ownsFetch });
+
+        const { keys, values } = page.uniform.take();
+        const isOverwritten = !batches.equals(whole);
+        page.release?.();
+        pool.borrow(whole.length).fill(0);
+
+        const expected = (field) => sent.slice(2).map((each) => each[field] ?? Buffer.alloc(0));
+        assert.deepEqual([[...keys], [...values]], [expected('key'), expected('value')]);
+        assert(!isOverwritten || (ownsFetch && !isCompressed));
+        places.add(isOverwritten);
+      }),
+    );
+    expect(places).toEqual(new Set([true, false]));
+  });
+
+  test('a key that is empty is not taken for none', async () => {
+    const sent = Array.from({ length: 100 }, (_, at) => ({
+      key: at === 50 ? Buffer.alloc(0) : null,
+      value: hex('01'),
+    }));
+
+    const { uniform, entries } = await decode([batchOf(sent)]);
+
+    expect([uniform, entries[49].key, entries[50].key]).toEqual([undefined, null, Buffer.alloc(0)]);
   });
 
   test('a last batch that is cut short is left for the next read', async () => {

@@ -132,6 +132,29 @@ describe.each(LOGS)('on $log', ({ keys }) => {
     });
     expect(rejects.at(-1)).toMatchObject({ record: '/wA=', encoding: 'base64' });
   });
+
+  test('among many single messages, a reject keeps its key and its neighbours their values', async () => {
+    const pair = await bothParties({ ...keys, partitions: 1, leader: { messageFormat: 'json', maxRejectShare: 1 } });
+    const job = pair.jobs.leader;
+    await job.create();
+    const padding = ' '.repeat(200);
+    const messages = range(0, 300).map((number) => ({
+      key: number === 200 ? null : Buffer.from(idOf(number)),
+      value: Buffer.from(number % 100 === 0 && number > 0 ? `[${number}]` : jsonOf('leader', number) + padding),
+    }));
+    await job.log.append(job.at('raw'), messages);
+    await pair.add('follower', range(0, 300));
+    await pair.finish();
+    await pair.work();
+
+    const rejects = await collect(readRejects(job));
+    expect(rejects.map(({ key, record }) => [key, record])).toEqual([
+      ['ex100', '[100]'],
+      [undefined, '[200]'],
+    ]);
+    const joined = range(0, 300).filter((number) => number !== 100 && number !== 200);
+    expect(pair.aligned().leader).toEqual(joined.map((number) => recordOf('leader', number)));
+  });
 });
 
 const hasKcat = !spawnSync('kcat', ['-V']).error || process.env.CI === 'true';

@@ -142,7 +142,7 @@ export async function inspect(
   };
 }
 
-/** A packed batch is a view of its page, and other records are copies: without the former, the page can go at once. */
+/** A packed batch is a view of its page, and other records are not: without the former, the page can go at once. */
 function memoryOf(runs: readonly RawRun[], { release: releasePage }: Page): Omit<Scanned, 'runs'> {
   const isViewed = runs.some(({ packed }) => packed);
   if (!isViewed) releasePage?.();

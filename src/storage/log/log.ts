@@ -37,8 +37,11 @@ export interface Uniform {
   readonly offsets: readonly number[];
   /** The size of their values. */
   readonly bytes: number;
-  /** A copy, in which null is empty. The caller may recycle it. */
-  values(): ByteColumn;
+  /**
+   * Once only, and in place of the page's `entries`, which it may overwrite. Null is empty, and no other key is. The
+   * caller may recycle the values, and the page's `release` leaves them alone.
+   */
+  take(): { readonly keys: ByteColumn; readonly values: ByteColumn };
 }
 
 export interface Page {

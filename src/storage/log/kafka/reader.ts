@@ -1,4 +1,3 @@
-import { recycle } from '../../../base/buffers.ts';
 import { type At, DEFAULT_PAGE_BYTES, type Page, type ReadOptions } from '../log.ts';
 import { nameOf, truncated } from '../rules.ts';
 import { decodePage } from './batches/decode.ts';
@@ -20,7 +19,7 @@ export class Reader {
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
     // Several reads may get a poll's reply, so it is not for any of them to release.
-    this.#polls = new Polls(cluster, (reply, range, leader) => this.#pageOf(reply, range, leader));
+    this.#polls = new Polls(cluster, (reply, range, leader) => this.#pageOf(reply, range, leader, false));
   }
 
   async read(at: At, from: number, options: ReadOptions = {}): Promise<Page> {
@@ -47,17 +46,14 @@ export class Reader {
   async #fetch(range: FetchRange): Promise<Page> {
     const leader = await this.#cluster.leader(range.at);
     const reply = await this.#cluster.send(leader, fetch([{ ...range, leaderEpoch: leader.epoch }]));
-    const page = await this.#pageOf(reply, range, leader);
-    const release = (): void => {
-      for (const { batches } of reply.partitions.values()) recycle(batches);
-    };
-    return page.uniform || page.entries.length > 0 ? Object.assign(page, { release }) : page;
+    return this.#pageOf(reply, range, leader, true);
   }
 
   async #pageOf(
     { errorCode, partitions }: FetchReply,
     { at, from, maxBytes }: FetchRange,
     leader: Leader,
+    ownsFetch: boolean,
   ): Promise<Page> {
     const cluster = this.#cluster;
     const partition = partitions.get(nameOf(at));
@@ -74,6 +70,6 @@ export class Reader {
     check(partition.errorCode, subject);
     cluster.routes.checkEnd(at, leader, partition.highWatermark);
     this.#ends.set(nameOf(at), partition.highWatermark);
-    return decodePage(at, from, maxBytes, partition, cluster.buffers);
+    return decodePage(at, from, maxBytes, partition, { pool: cluster.buffers, ownsFetch });
   }
 }

@@ -1,5 +1,5 @@
 import { crc32c } from '@node-rs/crc32';
-import type { BufferPool } from '../../../../base/buffers.ts';
+import { allocate, type BufferPool, recycle } from '../../../../base/buffers.ts';
 import { BlockjoinError, messageOf } from '../../../../base/errors.ts';
 import { MAX_BATCH_BYTES } from '../../../../base/limits.ts';
 import type { At, Entry, Page } from '../../log.ts';
@@ -16,17 +16,34 @@ const FEW_ENTRIES = 64;
 /** How far decompression may take a page beyond `maxBytes`. What is left over has to be fetched again. */
 const MAX_PAGE_GROWTH = 4;
 
+/** Values that fill this share of a fetch are moved together inside it. Fewer would keep too much else in memory. */
+const IN_PLACE_SHARE = 0.75;
+
+export interface PageMemory {
+  readonly pool?: BufferPool;
+  /** Nothing else reads the fetch, so the page may overwrite it and recycle it. */
+  readonly ownsFetch?: boolean;
+}
+
 /** Its entries are made when they are first asked for. */
-function pageOf(table: RecordTable, next: number, end: number, pool?: BufferPool): Page {
+function pageOf(table: RecordTable, next: number, fetched: Fetched, { pool, ownsFetch }: PageMemory): Page {
   let entries: Entry[] | undefined;
+  let owned = ownsFetch ? fetched.batches : undefined;
+  const roomFor = (bytes: number): Buffer => {
+    if (!owned || bytes < IN_PLACE_SHARE * owned.length || table.wasCompressed) return allocate(bytes, pool);
+    const room = owned.subarray(0, bytes);
+    owned = undefined;
+    return room;
+  };
   const page = {
     get entries() {
       return (entries ??= table.entries());
     },
     next,
-    end,
+    end: fetched.highWatermark,
+    ...(owned && table.length > 0 && { release: () => owned && recycle(owned) }),
   };
-  return table.length > FEW_ENTRIES ? Object.assign(page, { uniform: table.uniform(pool) }) : { ...page };
+  return table.length > FEW_ENTRIES ? Object.assign(page, { uniform: table.uniform(roomFor) }) : { ...page };
 }
 
 /** The committed entries of a fetch, from `from` on. */
@@ -35,7 +52,7 @@ export async function decodePage(
   from: number,
   maxBytes: number,
   fetched: Fetched,
-  pool?: BufferPool,
+  memory: PageMemory = {},
 ): Promise<Page> {
   const isData = dataFilter(fetched.aborted);
   const table = new RecordTable();
@@ -50,7 +67,7 @@ export async function decodePage(
         if (!records) throw tooLarge(at, batch);
         room -= records.length;
         const leftOver = table.add(records, headOf(batch), from, MAX_PAGE_ENTRIES);
-        if (leftOver !== undefined) return pageOf(table, leftOver, fetched.highWatermark, pool);
+        if (leftOver !== undefined) return pageOf(table, leftOver, fetched, memory);
       }
     } catch (cause) {
       // What came before a bad batch is good: the reader meets the fault when it gets there.
@@ -61,7 +78,7 @@ export async function decodePage(
     next = Math.max(next, lastOffsetOf(batch) + 1);
     if (room <= 0 && next > from) break;
   }
-  return pageOf(table, next, fetched.highWatermark, pool);
+  return pageOf(table, next, fetched, memory);
 }
 
 function* wholeBatches(bytes: Buffer): Generator<Buffer> {
@@ -112,6 +129,7 @@ async function decompress(batch: Buffer): Promise<Buffer | undefined> {
 function headOf(batch: Buffer): BatchHead {
   return {
     count: batch.readInt32BE(FIELD.count),
+    isCompressed: (attributesOf(batch) & CODEC) !== 0,
     baseOffset: readInt64(batch, FIELD.baseOffset),
     baseTimestampMs: readInt64(batch, FIELD.baseTimestamp),
     appendedMs: attributesOf(batch) & LOG_APPEND_TIME ? readInt64(batch, FIELD.maxTimestamp) : undefined,

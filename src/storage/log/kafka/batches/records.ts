@@ -1,15 +1,16 @@
 import { ByteColumn } from '../../../../base/batch.ts';
-import { allocate, type BufferPool } from '../../../../base/buffers.ts';
-import { putBytes } from '../../../../base/bytes.ts';
+import { Copier } from '../../../../base/bytes.ts';
 import type { Entry, Uniform } from '../../log.ts';
 import { CONTENT_TYPE } from './batch-layout.ts';
 
 /** Where a record's key starts, its length, and the same for its value. A length is negative for null. */
 const PLACE_WORDS = 4;
+const [KEY, VALUE] = [0, 2];
 
 /** What a batch's header says of its records. */
 export interface BatchHead {
   readonly count: number;
+  readonly isCompressed: boolean;
   readonly baseOffset: number;
   readonly baseTimestampMs: number;
   /** The broker's time, on a topic that keeps that in place of the producer's. */
@@ -25,6 +26,8 @@ export class RecordTable {
   /** Each batch's records, and how many the table has up to their end. */
   readonly #batches: { readonly bytes: Buffer; readonly end: number }[] = [];
   #isUniform = true;
+  /** Some records do not lie in the fetch. */
+  wasCompressed = false;
 
   get length(): number {
     return this.offsets.length;
@@ -36,6 +39,7 @@ export class RecordTable {
    */
   add(bytes: Buffer, head: BatchHead, from: number, most: number): number | undefined {
     const { length } = this;
+    this.wasCompressed ||= head.isCompressed;
     try {
       const leftOver = this.#addRecords(new RecordCursor(bytes), head, from, most);
       if (this.length > length) this.#batches.push({ bytes, end: this.length });
@@ -56,7 +60,7 @@ export class RecordTable {
       const view = (word: number) =>
         places[word + 1] < 0 ? null : Buffer.from(buffer, byteOffset + places[word], places[word + 1]);
       for (let at = entries.length; at < end; at++) {
-        const [key, value] = [view(PLACE_WORDS * at), view(PLACE_WORDS * at + 2)];
+        const [key, value] = [view(PLACE_WORDS * at + KEY), view(PLACE_WORDS * at + VALUE)];
         const [offset, timestampMs] = [this.offsets[at], this.#timesMs[at]];
         entries.push({ key, value, contentType: this.#contentTypes[at], offset, timestampMs });
       }
@@ -64,25 +68,32 @@ export class RecordTable {
     return entries;
   }
 
-  uniform(pool?: BufferPool): Uniform | undefined {
-    if (!this.#isUniform || this.length === 0) return undefined;
-    let bytes = 0;
-    for (let at = 0; at < this.length; at++) bytes += Math.max(0, this.#places[PLACE_WORDS * at + 3]);
-    return {
-      contentType: this.#contentTypes[0],
-      offsets: this.offsets,
-      bytes,
-      values: () => this.#values(bytes, pool),
+  /** @param roomFor Gives the memory for the values. That may be where the batches lie, from the first one's start. */
+  uniform(roomFor: (bytes: number) => Buffer): Uniform | undefined {
+    if (!this.#isUniform) return undefined;
+    const bytes = this.#sizeOf(VALUE);
+    const take = () => {
+      const keys = this.#column(KEY, Buffer.allocUnsafe(this.#sizeOf(KEY)));
+      return { keys, values: this.#column(VALUE, roomFor(bytes)) };
     };
+    return { contentType: this.#contentTypes[0], offsets: this.offsets, bytes, take };
   }
 
-  #values(size: number, pool?: BufferPool): ByteColumn {
-    const [out, ends, places] = [allocate(size, pool), new Uint32Array(this.length), this.#places];
-    let [at, filled] = [0, 0];
+  #sizeOf(field: number): number {
+    let bytes = 0;
+    for (let at = 0; at < this.length; at++) bytes += Math.max(0, this.#places[PLACE_WORDS * at + field + 1]);
+    return bytes;
+  }
+
+  #column(field: number, out: Buffer): ByteColumn {
+    const [ends, places] = [new Uint32Array(this.length), this.#places];
+    let at = 0;
     for (const { bytes, end } of this.#batches) {
-      for (; at < end; at++) {
-        const start = places[PLACE_WORDS * at + 2];
-        ends[at] = filled = putBytes(out, filled, bytes, start, start + Math.max(0, places[PLACE_WORDS * at + 3]));
+      const copier = new Copier(bytes, out);
+      for (copier.at = at > 0 ? ends[at - 1] : 0; at < end; at++) {
+        const start = places[PLACE_WORDS * at + field];
+        copier.copy(start, start + Math.max(0, places[PLACE_WORDS * at + field + 1]));
+        ends[at] = copier.at;
       }
     }
     return new ByteColumn(out, ends);
@@ -100,7 +111,7 @@ export class RecordTable {
       this.offsets.push(offset);
       this.#timesMs.push(appendedMs ?? baseTimestampMs + cursor.timestampDelta);
       this.#contentTypes.push(cursor.contentType);
-      if (cursor.contentType !== this.#contentTypes[0]) this.#isUniform = false;
+      if (cursor.contentType !== this.#contentTypes[0] || this.#places[word + KEY + 1] === 0) this.#isUniform = false;
     }
     return undefined;
   }
