@@ -14,6 +14,8 @@ const ROUNDS = 100;
 /** A round's figure is the median of this many, up to it. */
 const NEIGHBOURS = 5;
 const EVERY = '2s';
+/** Retention keeps the window's last 16,384 records at any age, so they must have come well before half of the rounds. */
+const TRIMMED_ROUND = 1000;
 
 /** An endless job, in rounds of equal size: first with a horizon that none of them reaches, then with `retention`. */
 export async function rounds(rig: Rig): Promise<Verdict[]> {
@@ -24,7 +26,7 @@ export async function rounds(rig: Rig): Promise<Verdict[]> {
   };
 
   const growing = new EndlessJob(await rig.newJob(specOf('7d')), size);
-  const trimmed = new EndlessJob(await rig.newJob({ ...specOf('10s'), retention: '10s' }), Math.ceil(size / 10));
+  const trimmed = new EndlessJob(await rig.newJob({ ...specOf('10s'), retention: '10s' }), TRIMMED_ROUND);
   const [[tenth, last], [half, whole]] = await Promise.all([
     growing.run([10, ROUNDS], (job) => job.probe(rig.size.runs)),
     trimmed.run([ROUNDS / 2, ROUNDS], (job) => job.topicsMb()),
