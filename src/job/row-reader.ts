@@ -38,7 +38,7 @@ export class RowReader {
   readonly #raw: At;
   /** The raw entries last fetched: one fetch often covers many spans. */
   #page = NO_PAGE;
-  /** Earlier pages that `#loaded` may have views of. */
+  /** The earlier pages of the span in `#loaded`, which has views of them. */
   #passed: Page[] = [];
   #loaded: Rows[] = [];
 
@@ -92,11 +92,11 @@ export class RowReader {
   async #entriesOf({ from, to }: RawSpan): Promise<Entry[]> {
     const { log } = this.source;
     const parts: Entry[][] = [];
+    if (!this.#pageHas(from)) this.#passPage();
+    for (const page of this.#passed.splice(0)) page.release?.();
     for (let offset = from; offset < to; offset = this.#page.next) {
-      if (offset < this.#page.from || offset >= this.#page.next) {
-        this.#passed.push(this.#page);
-        this.#page = NO_PAGE;
-        if (parts.length === 0) for (const page of this.#passed.splice(0)) page.release?.();
+      if (!this.#pageHas(offset)) {
+        this.#passPage();
         const page = await log.read(this.#raw, offset, { waitMs: SETTLING_WAIT_MS, maxBytes: RAW_PAGE_BYTES });
         if (await isAtEnd(log, this.#raw, page)) break;
         this.#page = { ...page, from: offset };
@@ -106,6 +106,15 @@ export class RowReader {
       parts.push(entries.slice(countBelow(offset), countBelow(to)));
     }
     return parts.length === 1 ? parts[0] : parts.flat();
+  }
+
+  #pageHas(offset: number): boolean {
+    return offset >= this.#page.from && offset < this.#page.next;
+  }
+
+  #passPage(): void {
+    this.#passed.push(this.#page);
+    this.#page = NO_PAGE;
   }
 }
 
