@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { open as openLmdb } from 'lmdb';
 import { afterAll, describe, expect, test } from 'vitest';
+import { LogDatabase } from '../../src/storage/log/embedded/database.ts';
 import { openLog } from '../../src/storage/log/open.ts';
 import { keepsTheContract } from './contract.ts';
 import {
@@ -111,6 +112,16 @@ describe('the disk', () => {
 
     expect((await readAll(log, at)).map(({ offset }) => offset)).toEqual([0, 300]);
     expect(statSync(join(address.directory, 'data.mdb')).size).toBeLessThan(3_000_000);
+  });
+
+  test('the view that holds a large value is never too short for a later log at the same address', async () => {
+    const database = LogDatabase.acquire(newAddress().directory);
+    const table = database.table('values', { encoding: 'binary' });
+    await database.update(() => table.putSync('large', Buffer.alloc(17 << 20)));
+    const { byteLength } = database.view(() => table.getBinaryFast('large')).buffer;
+    await database.release();
+
+    expect(byteLength).toBe(2 ** 32 - 1);
   });
 
   test('a write with no room is DISK_FULL, and the log carries on once there is room', async () => {

@@ -11,6 +11,11 @@ import { Bell } from './bell.ts';
 const FORMAT_VERSION = 1;
 /** Left free on the disk, because even deleting from LMDB writes new pages. */
 const RESERVE_BYTES = 4 << 20;
+/**
+ * Address space, not memory or disk, and the map grows past it. lmdb 3.5 serves a value over 16 MiB from a view of up to
+ * 4 GiB of the map, which it caches by address for good: a smaller map's view would be too short for a later log there.
+ */
+const MAP_BYTES = 2 ** 32;
 
 const { EACCES, EDQUOT, EFBIG, EIO, ENOSPC, EPERM, EROFS } = constants.errno;
 /** LMDB reports a short write as `EIO`. */
@@ -51,8 +56,14 @@ export class LogDatabase {
 
   private constructor(directory: string) {
     this.#directory = directory;
-    // With overlapping syncs, a reader could act on a commit that a power cut then takes back.
-    this.#root = library('lmdb').open({ path: directory, noSubdir: false, overlappingSync: false, maxReaders: 1024 });
+    this.#root = library('lmdb').open({
+      path: directory,
+      noSubdir: false,
+      // With overlapping syncs, a reader could act on a commit that a power cut then takes back.
+      overlappingSync: false,
+      maxReaders: 1024,
+      mapSize: MAP_BYTES,
+    });
 
     const format = this.table<number, string>('format');
     const version = format.get('version');
