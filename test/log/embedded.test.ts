@@ -3,7 +3,6 @@ import { mkdirSync, mkdtempSync, rmSync, statSync, symlinkSync, writeFileSync } 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { open as openLmdb } from 'lmdb';
 import { afterAll, describe, expect, test } from 'vitest';
 import { LogDatabase } from '../../src/storage/log/embedded/database.ts';
 import { openLog } from '../../src/storage/log/open.ts';
@@ -139,9 +138,9 @@ describe('the disk', () => {
 
   test('a log from a later release is refused', async () => {
     const address = newAddress();
-    const raw = openLmdb({ path: address.directory, noSubdir: false });
-    await raw.openDB('format', {}).put('version', 2);
-    await raw.close();
+    const later = LogDatabase.acquire(address.directory);
+    await later.update(() => later.table('format').putSync('version', 2));
+    await later.release();
 
     await expect(openLog(address)).rejects.toMatchObject(withCode('UNSUPPORTED_VERSION', 'Upgrade'));
   });
